@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/execsnoop.h"
+#include "bpf/lib/event.h"
+#include "bpf/lib/scope.h"
+#include "bpf/lib/scratch.h"
+#include "bpf/lib/syscall.h"
+
+#define FAILED_ARGS_MAX 4096
+#define ERESTARTNOINTR 513
+
+struct draft {
+	u64 argv;
+	u64 pointer_size;
+	struct exec_event event;
+	/* The verifier cannot see that an argument's offset and length are related. */
+	char text[PATH_SIZE + 2 * EXEC_ARGS_SIZE + 2];
+};
+
+enum { ROLE_SUCCESS, ROLE_FAILURE, ROLES };
+
+CONFIG(struct execsnoop_config);
+SCRATCH(draft, ROLES)
+
+static __always_inline struct draft *begin(struct task_struct *task, u32 slot, int error)
+{
+	struct task_struct *parent = BPF_CORE_READ(task, real_parent, group_leader);
+	u32 ppid = untyped_task_pid(parent);
+	struct draft *draft = draft_at(slot);
+
+	if (!draft || (config.by_ppid && ppid != config.ppid))
+		return NULL;
+	draft->event = (struct exec_event){
+		.ppid = ppid,
+		.uid = task_uid(task),
+		.cpu = bpf_get_smp_processor_id(),
+		.error = error,
+	};
+	event_begin(&draft->event.header, task);
+	task_comm(parent, draft->event.parent_comm);
+	return draft;
+}
+
+static __always_inline char *text_of(struct exec_event *event)
+{
+	return (char *)(event + 1);
+}
+
+static __always_inline void set_filename_size(struct exec_event *event, long size)
+{
+	event->filename_size = size > 0 ? size : 1;
+	event->truncated = size <= 0 || size == PATH_SIZE;
+}
+
+static __always_inline char *args_end(struct exec_event *event)
+{
+	return text_of(event) + at_most((u64)event->filename_size + event->args_size,
+				     PATH_SIZE + EXEC_ARGS_SIZE);
+}
+
+static __always_inline void send(struct exec_event *event)
+{
+	event_send(&event->header,
+		   sizeof(*event) + at_most((u64)event->filename_size + event->args_size,
+					    PATH_SIZE + EXEC_ARGS_SIZE));
+}
+
+/* Every route ends here, and the kernel has just written the arguments to the new stack. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(succeeded, struct task_struct *task, int old_tid, struct linux_binprm *binprm)
+{
+	struct draft *draft;
+	struct exec_event *event;
+	u64 start, whole, size;
+
+	if (!scope_has_task(task))
+		return 0;
+	draft = begin(task, draft_slot(ROLE_SUCCESS), 0);
+	if (!draft)
+		return 0;
+	event = &draft->event;
+	set_filename_size(event, bpf_probe_read_kernel_str(draft->text, PATH_SIZE,
+							   BPF_CORE_READ(binprm, filename)));
+	start = KREAD(task, mm, arg_start);
+	whole = KREAD(task, mm, arg_end) - start;
+	size = at_most(whole, EXEC_ARGS_SIZE);
+	if (!bpf_probe_read_user(args_end(event), size, (void *)start))
+		event->args_size = size;
+	event->truncated |= event->args_size < whole;
+	send(event);
+	return 0;
+}
+
+GLOBAL int copy_argument(u32 slot)
+{
+	struct draft *draft = draft_at(slot);
+	struct exec_event *event;
+	u64 pointer = 0, room;
+	long size = -1;
+
+	if (!draft || !draft->argv)
+		return false;
+	event = &draft->event;
+	room = at_most(EXEC_ARGS_SIZE - event->args_size, EXEC_ARGS_SIZE);
+	if (!bpf_probe_read_user(&pointer, at_most(draft->pointer_size, 8), (void *)draft->argv)) {
+		if (!pointer)
+			return false;
+		size = bpf_probe_read_user_str(args_end(event), room + 1, (void *)pointer);
+	}
+	if (size <= 0 || (u64)size > room) {
+		event->args_size += size > 0 ? room : 0;
+		event->truncated = true;
+		return false;
+	}
+	event->args_size += size;
+	draft->argv += draft->pointer_size;
+	return true;
+}
+
+DEFINE_LOOP(copy_arguments, copy_argument, FAILED_ARGS_MAX)
+
+/* A failed exec leaves the caller's registers and memory as they were, so no entry hook is due. */
+SEC("?tp_btf/sys_exit")
+int BPF_PROG(failed, struct pt_regs *regs, long result)
+{
+	struct task_struct *task;
+	struct draft *draft;
+	enum syscall_abi abi;
+	u64 filename;
+	u32 slot;
+	bool at;
+
+	if ((int)result >= 0 || (int)result == -ERESTARTNOINTR)
+		return 0;
+	task = current_task();
+	abi = syscall_abi(task, regs);
+	at = syscall_is(regs, abi, config.execveat);
+	if ((!at && !syscall_is(regs, abi, config.execve)) || !scope_has_task(task))
+		return 0;
+	slot = draft_slot(ROLE_FAILURE);
+	draft = begin(task, slot, -(int)result);
+	if (!draft)
+		return 0;
+	filename = at ? syscall_arg(regs, abi, 1) : syscall_arg(regs, abi, 0);
+	draft->argv = at ? syscall_arg(regs, abi, 2) : syscall_arg(regs, abi, 1);
+	draft->pointer_size = abi == ABI_NATIVE ? 8 : 4;
+	set_filename_size(&draft->event,
+			  bpf_probe_read_user_str(draft->text, PATH_SIZE, (void *)filename));
+	if (!copy_arguments(slot))
+		draft->event.truncated = true;
+	send(&draft->event);
+	return 0;
+}

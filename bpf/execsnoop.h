@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include "bpf/lib/shared/event.h"
+#include "bpf/lib/shared/syscall.h"
+
+#define EXEC_ARGS_SIZE 32768
+
+struct execsnoop_config {
+	s32 execve[ABI_COUNT], execveat[ABI_COUNT];
+	u32 ppid;
+	bool by_ppid;
+};
+
+struct exec_event {
+	struct event_header header;
+	u32 ppid, uid, cpu;
+	s32 error;
+	char parent_comm[COMM_SIZE];
+	u32 filename_size; /* with its NUL */
+	u32 args_size;
+	bool truncated;
+	/* The filename follows, then the arguments, each with a NUL. */
+};

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Which tasks a run is about. Ask where an operation starts, never at its completion. */
+#pragma once
+
+#include "bpf/lib/cgroup.h"
+#include "bpf/lib/task.h"
+#include "bpf/lib/task_state.h"
+
+/* Maps named shared_* are one map for all objects of a run. */
+MAP(shared_pids, HASH, u32, u8, 1);
+MAP(shared_tids, HASH, u32, u8, 1);
+BORROWED_TASK_STATE(shared_tree, u32)
+
+static __always_inline bool scope_has_comm(struct task_struct *task)
+{
+	union {
+		char text[COMM_SIZE];
+		u64 words[2];
+	} comm = {};
+	const volatile u64 *wanted = (const volatile u64 *)runtime.scope.comm;
+
+	task_comm(task, comm.text);
+	return comm.words[0] == wanted[0] && comm.words[1] == wanted[1];
+}
+
+static __always_inline bool scope_has_descendant(struct task_struct *task)
+{
+	u32 wanted = runtime.scope.by_tree * DESCENDS_FROM_TREE |
+		     runtime.scope.by_command * DESCENDS_FROM_COMMAND;
+	u32 *marks = shared_tree_find(task);
+
+	return marks && (*marks & wanted) == wanted;
+}
+
+static __always_inline bool scope_lists(void *map, u32 id)
+{
+	return bpf_map_lookup_elem(map, &id);
+}
+
+static __always_inline bool scope_has_cgroups(struct task_struct *task)
+{
+#pragma unroll
+	for (u32 i = 0; i < SCOPE_CGROUPS_MAX; i++) {
+		if (i >= runtime.scope.nr_cgroups)
+			break;
+		if (!cgroup_is_within((u64)task_cgroup(task, &runtime.scope.cgroups[i].hierarchy),
+				      runtime.scope.cgroups[i].id))
+			return false;
+	}
+	return true;
+}
+
+/* Also false until every probe is attached, and from the moment that the trace stops. */
+static __always_inline bool scope_has_task(struct task_struct *task)
+{
+	const volatile struct scope_config *scope = &runtime.scope;
+
+	if (!window.open)
+		return false;
+	if (scope->by_pid && !scope_lists(&shared_pids, task_pid(task)))
+		return false;
+	if (scope->by_tid && !scope_lists(&shared_tids, task_tid(task)))
+		return false;
+	if ((scope->by_tree || scope->by_command) && !scope_has_descendant(task))
+		return false;
+	if (scope->by_uid && task_uid(task) != scope->uid)
+		return false;
+	if (scope->by_comm && !scope_has_comm(task))
+		return false;
+	if (scope->skipped_pid && task_pid(task) == scope->skipped_pid)
+		return false;
+	return scope_has_cgroups(task);
+}

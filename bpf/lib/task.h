@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Facts about a task, with ids as bpflight's own pid namespace sees them. */
+#pragma once
+
+#include "bpf/lib/base.h"
+
+#define PID_NAMESPACE_DEPTH 32
+
+static __always_inline struct task_struct *current_task(void)
+{
+	return runtime.typed_tasks ? bpf_get_current_task_btf()
+				   : (struct task_struct *)bpf_get_current_task();
+}
+
+static __always_inline struct upid *pid_at_level(struct pid *pid, u64 level)
+{
+	return (struct upid *)((char *)&pid->numbers + level * bpf_core_type_size(struct upid));
+}
+
+/* 0 for a task outside our namespace. */
+GLOBAL u32 number_in_our_namespace(u64 pid_address)
+{
+	struct pid *pid = (struct pid *)pid_address;
+	u32 deepest = BPF_CORE_READ(pid, level);
+
+#pragma nounroll
+	for (u32 level = 1; level <= PID_NAMESPACE_DEPTH && level <= deepest; level++) {
+		struct upid *upid = pid_at_level(pid, level);
+
+		if (BPF_CORE_READ(upid, ns, ns.inum) == runtime.pidns)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+static __always_inline u32 task_tid(struct task_struct *task)
+{
+	if (!runtime.pidns)
+		return KREAD(task, pid);
+	return number_in_our_namespace((u64)BPF_CORE_READ(task, thread_pid));
+}
+
+/* For a task that is known only by its address. */
+static __always_inline u32 untyped_task_pid(struct task_struct *task)
+{
+	if (!runtime.pidns)
+		return BPF_CORE_READ(task, tgid);
+	return number_in_our_namespace((u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+static __always_inline u32 task_pid(struct task_struct *task)
+{
+	return runtime.pidns ? untyped_task_pid(task) : (u32)KREAD(task, tgid);
+}
+
+/* The task's innermost namespace, and its process id there. */
+static __always_inline struct upid *task_own_upid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+
+	return pid_at_level(pid, BPF_CORE_READ(pid, level));
+}
+
+static __always_inline u32 task_uid(struct task_struct *task)
+{
+	return KREAD(task, real_cred, uid.val);
+}
+
+/* The caller zeroes `comm` first if it is part of a key. */
+static __always_inline void task_comm(struct task_struct *task, char comm[COMM_SIZE])
+{
+	bpf_core_read_str(comm, COMM_SIZE, &task->comm);
+}
+
+static __always_inline bool task_is_idle(struct task_struct *task)
+{
+	return !KREAD(task, pid);
+}
+
+static __always_inline u32 task_state(struct task_struct *task)
+{
+	struct task_struct___private_state *new = (void *)task;
+	struct task_struct___state *old = (void *)task;
+
+	if (bpf_core_field_exists(new->__state))
+		return KREAD(new, __state);
+	return BPF_CORE_READ(old, state);
+}
+
+static __always_inline bool task_on_cpu(struct task_struct *task)
+{
+	struct task_struct___smp *smp = (void *)task;
+
+	if (!bpf_core_field_exists(smp->on_cpu))
+		return (u64)task == bpf_get_current_task();
+	/* libbpf fits a direct load to the field's size. */
+	return runtime.typed_tasks ? smp->on_cpu : BPF_CORE_READ_BITFIELD_PROBED(smp, on_cpu);
+}

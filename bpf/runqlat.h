@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include "bpf/lib/shared/runtime.h"
+
+struct runqlat_config {
+	struct cgroup_hierarchy hierarchy;
+	bool per_process, per_thread, per_namespace, per_cgroup;
+};
+
+struct runqlat_key {
+	u64 cgroup;
+	u32 pid, tid;
+	u64 pidns;
+	char comm[COMM_SIZE];
+};

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/base/escape.h"
+
+#define MESSAGE_SIZE 1024
+
+static char cause[MESSAGE_SIZE], fix[MESSAGE_SIZE];
+
+/* Goes through a copy, as the arguments may include the message that is being replaced. */
+#define FORMAT_INTO(message, format)                         \
+	do {                                                 \
+		char copy[MESSAGE_SIZE];                     \
+		va_list args;                                \
+                                                             \
+		va_start(args, format);                      \
+		vsnprintf(copy, sizeof(copy), format, args); \
+		va_end(args);                                \
+		memcpy(message, copy, sizeof(copy));         \
+	} while (0)
+
+void error_set(const char *format, ...)
+{
+	FORMAT_INTO(cause, format);
+	fix[0] = 0;
+}
+
+void error_set_fix(const char *format, ...)
+{
+	FORMAT_INTO(fix, format);
+}
+
+void error_set_errno(int err, const char *format, ...)
+{
+	FORMAT_INTO(cause, format);
+	error_set("%s: %s", cause, strerror(err));
+}
+
+const char *error_cause(void)
+{
+	return cause;
+}
+
+const char *error_fix(void)
+{
+	return fix;
+}
+
+void say(const char *format, ...)
+{
+	char message[MESSAGE_SIZE];
+	struct buf line = {};
+
+	FORMAT_INTO(message, format);
+	escape_text(&line, message, strlen(message));
+	fprintf(stderr, "bpflight: %s\n", buf_str(&line));
+	buf_free(&line);
+}
+
+int error_report(int err)
+{
+	say("%s", cause[0] ? cause : strerror(-err));
+	if (fix[0])
+		say("%s", fix);
+	return err == -EUSAGE ? 2 : 1;
+}
+
+const char *errno_name(int err)
+{
+	static char number[16];
+	const char *name = strerrorname_np(err);
+
+	if (name)
+		return name;
+	snprintf(number, sizeof(number), "%d", err);
+	return number;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A histogram in user space, and what can be worked out from it. */
+#pragma once
+
+#include "bpf/lib/shared/hist.h"
+#include "common/base/base.h"
+
+struct hist {
+	u32 scale; /* values per unit of a text row */
+	u64 count, sum, max;
+	u64 counts[HIST_BUCKETS];
+};
+
+void hist_merge_octave(struct hist *hist, u32 index, const struct hist_octave *octave);
+
+/* The smallest value in a bucket; it holds those below the next bucket's. */
+u64 hist_bucket_low(u32 bucket, u32 scale);
+/* The text row of a bucket: row 0 is 0 and 1 units, row N starts at 2^N. */
+u32 hist_bucket_row(u32 bucket, u32 scale);
+
+/* The value that `permille` thousandths of the values do not exceed, to within 3.2%. */
+u64 hist_percentile(const struct hist *hist, u32 permille);

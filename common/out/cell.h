@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* One column of one row, and the ways of writing a value that several formats share. */
+#pragma once
+
+#include "common/out/output.h"
+
+struct cell {
+	enum { CELL_NULL, CELL_UINT, CELL_INT, CELL_REAL, CELL_BOOL, CELL_TEXT, CELL_WORDS } type;
+	union {
+		u64 uint;
+		s64 sint;
+		double real;
+		struct words text;
+	};
+};
+
+bool column_is_on(const struct view *view, const struct column *column);
+struct cell cell_read(const struct view *view, const struct column *column,
+		      const struct record *record);
+/* Orders rows by each column in turn. */
+int rows_compare(const struct view *view, const void *left, const void *right);
+
+/* The value, not yet escaped. Words are quoted as for a shell; null is nothing. */
+void cell_write(struct buf *out, const struct cell *cell);
+/* Takes the next word from the front. */
+bool words_next(struct words *rest, struct words *word);
+
+/* RFC 3339 in UTC, and local HH:MM:SS, from nanoseconds since the epoch. */
+void write_time(struct buf *out, u64 realtime);
+void write_clock(struct buf *out, u64 realtime);
+/* Three digits and a unit: "10.2 ms", "4.00 KiB", "57 samples". */
+void write_amount(struct buf *out, u64 value, enum unit unit);
+
+struct percentile {
+	const char *name;
+	u32 permille;
+};
+
+extern const struct percentile percentiles[4];

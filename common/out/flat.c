@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/out/flat.h"
+
+#include "common/base/escape.h"
+
+static void add_label(struct flat *flat, const char *name)
+{
+	if (name)
+		vec_push(flat, (struct frame){ .name = name, .kind = FRAME_LABEL });
+}
+
+static void add_all(struct flat *flat, const struct frames *frames)
+{
+	for (size_t i = 0; i < frames->len; i++)
+		vec_push(flat, *frames->at[i]);
+}
+
+void flat_add_frames(struct flat *flat, const struct task_stack *task, const char *delimiter)
+{
+	/* [exec] and [exit] explain themselves. */
+	if (task->cut_by && !(task->user.len == 1 && task->user.at[0]->kind == FRAME_LABEL))
+		add_label(flat, "[truncated]");
+	add_all(flat, &task->user);
+	if (task->user.len && task->kernel.len)
+		add_label(flat, delimiter);
+	add_all(flat, &task->kernel);
+}
+
+static void add_task(struct flat *flat, const struct task_stack *task,
+		     const struct stack_style *style)
+{
+	add_label(flat, task->comm && !*task->comm ? "[unnamed]" : task->comm);
+	flat_add_frames(flat, task, style->delimited ? "-" : NULL);
+}
+
+static const char *state_label(const char *state)
+{
+	static const char *const labels[] = { "[sleep]", "[io]", "[preempted]", "[throttled]" };
+
+	for (size_t i = 0; state && i < ARRAY_SIZE(labels); i++)
+		if (after_prefix(labels[i] + 1, state))
+			return labels[i];
+	return NULL;
+}
+
+void flat_set(struct flat *flat, const struct stack *stack, const struct stack_style *style)
+{
+	size_t first;
+
+	flat->len = 0;
+	if (style->waker_only && stack->waker) {
+		add_task(flat, stack->waker, style);
+		add_label(flat, stack->task.comm);
+		return;
+	}
+	add_task(flat, &stack->task, style);
+	if (style->with_state || style->annotated)
+		add_label(flat, state_label(stack->state));
+	if (!stack->waker)
+		return;
+	/* The waker's stack hangs upside down from the top, so that the two leaves meet. */
+	add_label(flat, "--");
+	first = flat->len;
+	add_task(flat, stack->waker, style);
+	for (size_t last = flat->len - 1; first < last; first++, last--) {
+		struct frame swapped = flat->at[first];
+
+		flat->at[first] = flat->at[last];
+		flat->at[last] = swapped;
+	}
+}
+
+const char *frame_suffix(enum frame_kind kind)
+{
+	return kind == FRAME_KERNEL ? "_[k]" : kind == FRAME_JIT ? "_[j]" : kind == FRAME_PYTHON ? "_[p]" : "";
+}
+
+void flat_write(struct buf *out, const struct flat *flat, bool annotated)
+{
+	vec_for_each(frame, flat) {
+		if (frame != flat->at)
+			buf_putc(out, ';');
+		escape_folded(out, frame->name, strlen(frame->name));
+		if (annotated)
+			buf_puts(out, frame_suffix(frame->kind));
+	}
+}
+
+u64 flat_value(u64 value, enum unit unit)
+{
+	return unit == UNIT_NS ? value / NS_PER_US + (value % NS_PER_US >= NS_PER_US / 2) : value;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A stack record as one run of frames, from root to leaf, as flame graphs want it. */
+#pragma once
+
+#include "common/base/buf.h"
+#include "common/out/schema.h"
+
+struct flat {
+	struct frame *at;
+	size_t len, cap;
+};
+
+/* The mark of a cut, the user frames, the delimiter if any, and the kernel frames. */
+void flat_add_frames(struct flat *flat, const struct task_stack *task, const char *delimiter);
+/* Replaces the contents by the whole record: names, frames, state and waker. */
+void flat_set(struct flat *flat, const struct stack *stack, const struct stack_style *style);
+/* The same, as a line of folded output without its value. */
+void flat_write(struct buf *out, const struct flat *flat, bool annotated);
+
+/* "_[k]" and its like, which flame graph tools take for colours. */
+const char *frame_suffix(enum frame_kind kind);
+/* Text and folded output give time in microseconds, as BCC does. */
+u64 flat_value(u64 value, enum unit unit);

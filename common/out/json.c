@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* JSON Lines. Keys are added, never changed. */
+#include "common/out/sink.h"
+
+#include <sys/utsname.h>
+
+#include "common/base/escape.h"
+#include "common/base/version.h"
+#include "common/out/cell.h"
+
+#define SCHEMA_VERSION 1
+
+static void add_comma(struct buf *out)
+{
+	char last = out->data[out->len - 1];
+
+	if (last != '{' && last != '[')
+		buf_putc(out, ',');
+}
+
+static void add_key(struct buf *out, const char *key)
+{
+	add_comma(out);
+	buf_putc(out, '"');
+	buf_puts(out, key);
+	buf_puts(out, "\":");
+}
+
+/* `json` is already JSON: a literal, or the start of an array or object. */
+static void add_raw(struct buf *out, const char *key, const char *json)
+{
+	add_key(out, key);
+	buf_puts(out, json);
+}
+
+static void add_bool(struct buf *out, const char *key, bool value)
+{
+	add_raw(out, key, value ? "true" : "false");
+}
+
+static void add_u64(struct buf *out, const char *key, u64 value)
+{
+	add_key(out, key);
+	buf_u64(out, value);
+}
+
+static void add_string(struct buf *out, const char *key, const char *text)
+{
+	add_raw(out, key, text ? "" : "null");
+	if (text)
+		escape_json(out, text, strlen(text));
+}
+
+static void add_time(struct buf *out, u64 realtime)
+{
+	add_raw(out, "time", "\"");
+	write_time(out, realtime);
+	buf_putc(out, '"');
+}
+
+static void open_item(struct buf *out)
+{
+	add_comma(out);
+	buf_putc(out, '{');
+}
+
+static void open_record(struct buf *out, const char *type)
+{
+	buf_putc(out, '{');
+	add_string(out, "type", type);
+}
+
+static void add_cell(struct buf *out, const char *key, const struct cell *cell)
+{
+	struct words rest, word;
+
+	add_key(out, key);
+	if (cell->type == CELL_NULL) {
+		buf_puts(out, "null");
+	} else if (cell->type == CELL_TEXT) {
+		escape_json(out, cell->text.data, cell->text.size);
+	} else if (cell->type == CELL_WORDS) {
+		buf_putc(out, '[');
+		for (rest = cell->text; words_next(&rest, &word);) {
+			add_comma(out);
+			escape_json(out, word.data, word.size);
+		}
+		buf_putc(out, ']');
+	} else {
+		cell_write(out, cell);
+	}
+}
+
+static void add_hist(struct buf *out, const struct hist *hist, enum unit unit)
+{
+	add_string(out, "unit", unit_name(unit));
+	add_u64(out, "count", hist->count);
+	add_u64(out, "sum", hist->sum);
+	add_u64(out, "max", hist->max);
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		add_u64(out, percentiles[i].name, hist_percentile(hist, percentiles[i].permille));
+	add_raw(out, "buckets", "[");
+	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++) {
+		if (!hist->counts[bucket])
+			continue;
+		open_item(out);
+		add_u64(out, "lo", hist_bucket_low(bucket, hist->scale));
+		add_u64(out, "hi", hist_bucket_low(bucket + 1, hist->scale));
+		add_u64(out, "count", hist->counts[bucket]);
+		buf_putc(out, '}');
+	}
+	buf_putc(out, ']');
+}
+
+static void add_frames(struct buf *out, const char *key, const struct frames *frames)
+{
+	static const char *const kinds[FRAME_KINDS] = { "native", "kernel", "jit", "python", "label" };
+
+	add_raw(out, key, "[");
+	for (size_t i = 0; i < frames->len; i++) {
+		const struct frame *frame = frames->at[i];
+
+		open_item(out);
+		add_string(out, "name", frame->name);
+		add_string(out, "module", frame->path ? frame_module(frame) : "");
+		add_key(out, "offset");
+		buf_printf(out, "\"0x%llx\"", frame->offset);
+		add_string(out, "kind", kinds[frame->kind]);
+		buf_putc(out, '}');
+	}
+	buf_putc(out, ']');
+}
+
+static void add_task(struct buf *out, const struct task_stack *task, bool with_thread)
+{
+	add_u64(out, "pid", task->pid);
+	if (with_thread)
+		add_u64(out, "tid", task->tid);
+	add_string(out, "comm", task->comm);
+	add_bool(out, "complete", !task->cut_by);
+	add_string(out, "cut_by", task->cut_by);
+	add_frames(out, "user", &task->user);
+	add_frames(out, "kernel", &task->kernel);
+}
+
+static void add_stack(struct buf *out, const struct view *view, const struct stack *stack)
+{
+	add_u64(out, "value", stack->value);
+	add_string(out, "unit", unit_name(view->unit));
+	if (stack->state) {
+		add_string(out, "state", stack->state);
+		add_bool(out, "ongoing", stack->ongoing);
+	}
+	add_task(out, &stack->task, view->style.by_thread);
+	if (stack->waker) {
+		add_raw(out, "waker", "{");
+		add_string(out, "interrupt", stack->waker->interrupt);
+		add_task(out, stack->waker, true);
+		buf_putc(out, '}');
+	}
+}
+
+static void add_event_header(struct output *output, const struct event_header *header)
+{
+	struct buf *out = sink_buf(output);
+
+	add_time(out, header->time + output->realtime_offset);
+	add_u64(out, "pid", header->pid);
+	add_u64(out, "tid", header->tid);
+	add_key(out, "comm");
+	escape_json(out, header->comm, strnlen(header->comm, sizeof(header->comm)));
+}
+
+static void record(struct output *output, const struct view *view, const struct record *record)
+{
+	static const char *const types[] = { "event", "row", "hist", "stack" };
+	struct buf *out = sink_buf(output);
+
+	open_record(out, types[view->kind]);
+	if (output->nr_views > 1)
+		add_string(out, "tool", view->tool);
+	if (view->kind == RECORD_EVENT)
+		add_event_header(output, record->row);
+	else if (output->traced)
+		add_time(out, output->report_time);
+	if (record->other)
+		add_bool(out, "other", true);
+	column_for_each(column, view) {
+		struct cell cell;
+
+		if (!column->key)
+			continue;
+		cell = cell_read(view, column, record);
+		add_cell(out, column->key, &cell);
+	}
+	if (record->hist)
+		add_hist(out, record->hist, view->unit);
+	if (record->stack)
+		add_stack(out, view, record->stack);
+	buf_puts(out, "}\n");
+}
+
+static void start(struct output *output, const struct view *const *views)
+{
+	struct buf *out = sink_buf(output), tools = {};
+	struct utsname host = {};
+
+	uname(&host);
+	for (size_t i = 0; i < output->nr_views; i++)
+		buf_join(&tools, ",", views[i]->tool);
+	open_record(out, "start");
+	add_u64(out, "schema", SCHEMA_VERSION);
+	add_string(out, "tool", buf_str(&tools));
+	add_string(out, "version", BPFLIGHT_VERSION);
+	add_time(out, output->report_time);
+	add_string(out, "host", host.nodename);
+	add_string(out, "kernel", host.release);
+	buf_puts(out, "}\n");
+	buf_free(&tools);
+}
+
+static void finish(struct output *output, const struct summary *summary)
+{
+	struct buf *out = sink_buf(output);
+
+	open_record(out, "summary");
+	add_u64(out, "duration_ns", summary->duration_ns);
+	add_u64(out, "lost", summary_lost(summary));
+	add_raw(out, "lost_by", "{");
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		add_u64(out, loss_key(reason), summary->lost_by[reason]);
+	buf_putc(out, '}');
+	if (summary->stacks.len) {
+		add_raw(out, "stacks", "{");
+		vec_for_each(tally, &summary->stacks)
+			add_u64(out, tally->name, tally->count);
+		buf_putc(out, '}');
+	}
+	add_raw(out, "notes", "[");
+	vec_for_each(note, &summary->notes) {
+		add_comma(out);
+		escape_json(out, *note, strlen(*note));
+	}
+	buf_puts(out, "]}\n");
+}
+
+const struct sink json_sink = {
+	.kinds = ALL_KINDS,
+	.start = start,
+	.record = record,
+	.finish = finish,
+};

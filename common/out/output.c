@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/out/sink.h"
+
+#include "common/base/clock.h"
+#include "common/base/error.h"
+#include "common/out/hottest.h"
+#include "common/sys/host.h"
+
+#define FLUSH_SIZE (256 << 10)
+
+const char *const format_names[] = {
+	"text", "json", "csv", "prom", "folded", "html", "svg", "pprof", NULL,
+};
+
+static const struct sink *const sinks[] = {
+	&text_sink, &json_sink, &csv_sink, &prom_sink, &folded_sink, &html_sink, &svg_sink, &pprof_sink,
+};
+
+static enum format format_by_ending(const char *path)
+{
+	static const struct {
+		const char *ending;
+		enum format format;
+	} endings[] = {
+		{ ".json", FORMAT_JSON }, { ".jsonl", FORMAT_JSON },   { ".csv", FORMAT_CSV },
+		{ ".prom", FORMAT_PROM }, { ".folded", FORMAT_FOLDED }, { ".html", FORMAT_HTML },
+		{ ".svg", FORMAT_SVG },	  { ".pb.gz", FORMAT_PPROF },  { ".pprof", FORMAT_PPROF },
+	};
+
+	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++)
+		if (has_suffix(path, endings[i].ending))
+			return endings[i].format;
+	return FORMAT_TEXT;
+}
+
+int output_choose(struct output *output, const struct output_options *options)
+{
+	const enum format asked[] = {
+		options->format,
+		options->json ? FORMAT_JSON : FORMAT_UNSET,
+		options->folded ? FORMAT_FOLDED : FORMAT_UNSET,
+	};
+	enum format format = FORMAT_UNSET;
+
+	for (size_t i = 0; i < ARRAY_SIZE(asked); i++) {
+		if (asked[i] == FORMAT_UNSET)
+			continue;
+		if (format != FORMAT_UNSET && format != asked[i])
+			return fail(EUSAGE, "choose one format, not both %s and %s",
+				    format_names[format], format_names[asked[i]]);
+		format = asked[i];
+	}
+	output->format = format == FORMAT_UNSET ? format_by_ending(options->path) : format;
+	output->sink = sinks[output->format];
+	return 0;
+}
+
+int output_check(const struct output *output, const struct view *view)
+{
+	const char *name = format_names[output->format];
+	struct buf choices = {};
+	int err;
+
+	if (output->nr_views > 1 && output->sink->one_view)
+		return fail(EUSAGE, "%s holds the output of one tool only", name);
+	if (output->sink->kinds & KIND(view->kind)) {
+		if (output->periodic && output->sink->one_report)
+			return with_fix(fail(EUSAGE, "%s holds one report, not one for each interval", name),
+					"use --duration instead");
+		return 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sinks); i++)
+		if (sinks[i]->kinds & KIND(view->kind))
+			buf_join(&choices, ", ", format_names[i]);
+	err = with_fix(fail(EUSAGE, "%s cannot write %s as %s", view->tool,
+			    view->top ? "a table of functions" : "its output", name),
+		       "choose from: %s", buf_str(&choices));
+	buf_free(&choices);
+	return err;
+}
+
+int output_open(struct output *output, const char *path)
+{
+	int err = stream_open(&output->stream, path);
+
+	if (!err && output->sink->binary && output->stream.terminal)
+		return with_fix(fail(EUSAGE, "%s is binary, and the output is a terminal",
+				     format_names[output->format]),
+				"add --output FILE");
+	return err;
+}
+
+void output_start(struct output *output, const struct view *const *views, size_t nr_views)
+{
+	output->nr_views = nr_views;
+	output->state = xzalloc(output->sink->state_size);
+	output->realtime_offset = host_realtime_offset();
+	output->report_time = clock_ns(CLOCK_REALTIME);
+	output->started = output->report_time - output->realtime_offset;
+	if (output->sink->start)
+		output->sink->start(output, views);
+}
+
+void output_begin(struct output *output, const struct view *view)
+{
+	if (view->top)
+		output->hottest = hottest_new();
+	if (output->sink->begin)
+		output->sink->begin(output, view);
+}
+
+void output_record(struct output *output, const struct view *view, const struct record *record)
+{
+	if (view->top && record->stack) {
+		hottest_add(output->hottest, record->stack);
+		return;
+	}
+	output->sink->record(output, view, record);
+	/* A failure here recurs at the caller's next flush. */
+	if (output->stream.regular && stream_backlog(&output->stream) >= FLUSH_SIZE)
+		stream_flush(&output->stream);
+}
+
+void output_end(struct output *output, const struct view *view)
+{
+	if (view->top) {
+		hottest_write(output->hottest, output, view);
+		output->hottest = NULL;
+	}
+	if (output->sink->end)
+		output->sink->end(output, view);
+}
+
+void output_finish(struct output *output, const struct summary *summary)
+{
+	if (output->sink->finish)
+		output->sink->finish(output, summary);
+}
+
+int output_close(struct output *output)
+{
+	if (output->state && output->sink->release)
+		output->sink->release(output);
+	free(output->state);
+	output->state = NULL;
+	return stream_close(&output->stream);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Buffered output that never blocks its caller behind a slow reader. */
+#pragma once
+
+#include "common/base/buf.h"
+
+struct stream {
+	struct buf pending;
+	size_t sent; /* of `pending` */
+	const char *name;
+	int fd;
+	bool regular, terminal;
+	bool stale; /* a file that still has its old contents */
+};
+
+/* NULL or "-" is stdout. A file keeps its old contents until the first flush. */
+int stream_open(struct stream *stream, const char *path);
+/* Writes as much as the reader takes right now. */
+int stream_flush(struct stream *stream);
+/* Writes everything. It gives up only if the reader is stuck and `abort_fd` is readable. */
+int stream_drain(struct stream *stream, int abort_fd);
+/* The failure to report when poll() says that the reader has gone. */
+int stream_hung_up(const struct stream *stream);
+int stream_close(struct stream *stream);
+
+/* Writes the text to stdout, and frees it. */
+int print_all(struct buf *text);
+
+static inline size_t stream_backlog(const struct stream *stream)
+{
+	return stream->pending.len - stream->sent;
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Text: aligned columns here, histograms and stacks in files of their own. */
+#include "common/out/text.h"
+
+#include <sys/ioctl.h>
+
+#include "common/base/escape.h"
+#include "common/out/cell.h"
+
+#define CLEAR_SCREEN "\033[H\033[2J"
+
+struct text {
+	struct buf value, escaped;
+	struct dict stacks;
+	bool has_header;
+	struct winsize screen; /* zero unless the report is drawn over the last */
+	u32 lines;
+};
+
+static bool is_shown(const struct view *view, const struct column *column)
+{
+	return column->title && column_is_on(view, column);
+}
+
+static void write_value(struct output *output, const struct view *view,
+			const struct column *column, const struct record *record)
+{
+	struct text *text = output->state;
+	struct cell cell = cell_read(view, column, record);
+
+	if (cell.type == CELL_NULL)
+		buf_putc(&text->value, '-');
+	else if (column->type == COL_CLOCK)
+		write_clock(&text->value, cell.uint + output->realtime_offset);
+	else if (column->type == COL_ELAPSED)
+		buf_printf(&text->value, "%.3f",
+			   (double)(cell.uint - MIN(cell.uint, output->started)) / NS_PER_SEC);
+	else
+		cell_write(&text->value, &cell);
+}
+
+/* A line that wrapped would scroll the top of the report away. */
+static void fit_to_screen(struct buf *out, size_t line, size_t columns)
+{
+	size_t at = line;
+
+	for (size_t seen = 0; at < out->len; at++)
+		if ((out->data[at] & 0xc0) != 0x80 && seen++ == columns - 1)
+			break;
+	if (utf8_length(out->data + at, out->len - at) > 1) {
+		out->len = at;
+		buf_putc(out, '>');
+	}
+}
+
+/* The header if there is no record. */
+static void write_line(struct output *output, const struct view *view, const struct record *record)
+{
+	struct text *text = output->state;
+	struct buf *out = sink_buf(output);
+	size_t line = out->len, owed = 0;
+
+	if (text->screen.ws_row && ++text->lines >= text->screen.ws_row)
+		return;
+	column_for_each(column, view) {
+		size_t length, padding;
+
+		if (!is_shown(view, column))
+			continue;
+		text->value.len = text->escaped.len = 0;
+		if (record)
+			write_value(output, view, column, record);
+		else
+			buf_puts(&text->value, column->title);
+		escape_text(&text->escaped, text->value.data, text->value.len);
+		length = utf8_length(text->escaped.data, text->escaped.len);
+		padding = MAX((size_t)abs(column->width), length) - length;
+		buf_fill(out, ' ', owed + (column->width > 0 ? padding : 0));
+		buf_add(out, text->escaped.data, text->escaped.len);
+		owed = 1 + (column->width < 0 ? padding : 0);
+	}
+	if (text->screen.ws_col)
+		fit_to_screen(out, line, text->screen.ws_col);
+	buf_putc(out, '\n');
+}
+
+static void start(struct output *output, const struct view *const *views)
+{
+	for (size_t i = 0; i < output->nr_views; i++)
+		if (views[i]->kind == RECORD_EVENT)
+			write_line(output, views[i], NULL);
+}
+
+static bool can_redraw(const struct output *output)
+{
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return output->stream.terminal && !(no_color && *no_color) &&
+	       !(terminal && streq(terminal, "dumb"));
+}
+
+static void begin(struct output *output, const struct view *view)
+{
+	struct text *text = output->state;
+	struct buf *out = sink_buf(output);
+
+	text->has_header = false;
+	text->lines = view->timestamp;
+	if (view->redraw && can_redraw(output)) {
+		ioctl(output->stream.fd, TIOCGWINSZ, &text->screen);
+		buf_puts(out, CLEAR_SCREEN);
+	} else if (output->periodic || view->kind == RECORD_HIST || output->nr_views > 1) {
+		buf_putc(out, '\n');
+	}
+	if (output->nr_views > 1)
+		buf_printf(out, "%s:\n", view->tool);
+	if (view->timestamp) {
+		write_clock(out, output->report_time);
+		buf_putc(out, '\n');
+	}
+}
+
+static void record(struct output *output, const struct view *view, const struct record *record)
+{
+	struct text *text = output->state;
+
+	if (view->kind == RECORD_HIST) {
+		text_write_hist(sink_buf(output), view, record);
+	} else if (view->kind == RECORD_STACK) {
+		text_collect_stack(&text->stacks, view, record->stack);
+	} else {
+		if (view->kind == RECORD_ROW && !text->has_header)
+			write_line(output, view, NULL);
+		text->has_header = true;
+		write_line(output, view, record);
+	}
+}
+
+static void end(struct output *output, const struct view *view)
+{
+	struct text *text = output->state;
+
+	text_write_stacks(sink_buf(output), view, &text->stacks);
+	text->screen = (struct winsize){};
+}
+
+static void release(struct output *output)
+{
+	struct text *text = output->state;
+
+	buf_free(&text->value);
+	buf_free(&text->escaped);
+	dict_free(&text->stacks);
+}
+
+const struct sink text_sink = {
+	.kinds = ALL_KINDS,
+	.state_size = sizeof(struct text),
+	.start = start,
+	.begin = begin,
+	.record = record,
+	.end = end,
+	.release = release,
+};

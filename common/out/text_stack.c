@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Stacks in BCC's multi-line layout. */
+#include "common/out/text.h"
+
+#include "common/base/escape.h"
+#include "common/out/flat.h"
+
+static void add_text(struct buf *out, const char *text)
+{
+	escape_text(out, text, strlen(text));
+}
+
+static void add_frame(struct buf *out, const struct view *view, const struct frame *frame)
+{
+	buf_puts(out, "    ");
+	add_text(out, frame->name);
+	if (view->style.annotated)
+		buf_puts(out, frame_suffix(frame->kind));
+	if (view->style.offsets && frame->path) {
+		buf_puts(out, " (");
+		add_text(out, frame_module(frame));
+		if (frame->kind != FRAME_PYTHON)
+			buf_printf(out, " 0x%llx", frame->offset);
+		buf_putc(out, ')');
+	}
+	buf_putc(out, '\n');
+}
+
+static void add_frames(struct buf *out, const struct view *view, const struct task_stack *task,
+		       bool root_first)
+{
+	struct flat flat = {};
+
+	flat_add_frames(&flat, task, view->style.delimited ? "--" : NULL);
+	for (size_t i = 0; i < flat.len; i++)
+		add_frame(out, view, &flat.at[root_first ? i : flat.len - 1 - i]);
+	vec_free(&flat);
+}
+
+static void add_name(struct buf *out, const char *label, const struct task_stack *task, u32 id)
+{
+	buf_printf(out, "    %-16s ", label);
+	add_text(out, task->comm ? task->comm : "");
+	if (task->pid || task->tid || !strcmp(label, "-"))
+		buf_printf(out, " (%u)", id);
+}
+
+void text_collect_stack(struct dict *blocks, const struct view *view, const struct stack *stack)
+{
+	const struct task_stack *task = &stack->task, *waker = stack->waker;
+	struct buf block = {};
+
+	if (waker) {
+		add_name(&block, "waker:", waker, waker->tid);
+		buf_putc(&block, '\n');
+		add_frames(&block, view, waker, true);
+		buf_printf(&block, "    %-16s --\n", "--");
+	}
+	add_frames(&block, view, task, false);
+	if (task->comm) {
+		add_name(&block, waker ? "target:" : "-", task,
+			 view->style.by_thread ? task->tid : task->pid);
+		if (stack->state)
+			buf_printf(&block, " [%s%s]", stack->state, stack->ongoing ? ", ongoing" : "");
+		buf_putc(&block, '\n');
+	}
+	*(u64 *)dict_put(blocks, block.data, block.len, sizeof(u64)) += stack->value;
+	buf_free(&block);
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+	const u64 *a = *(u64 *const *)left, *b = *(u64 *const *)right;
+
+	return *a != *b ? COMPARE(*a, *b) : strcmp(dict_key(a), dict_key(b));
+}
+
+void text_write_stacks(struct buf *out, const struct view *view, struct dict *blocks)
+{
+	void **sorted = dict_sorted(blocks, compare_blocks);
+
+	for (size_t i = 0; i < dict_len(blocks); i++)
+		buf_printf(out, "%s        %llu\n\n", (const char *)dict_key(sorted[i]),
+			   flat_value(*(u64 *)sorted[i], view->unit));
+	free(sorted);
+	dict_free(blocks);
+}

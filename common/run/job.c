@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A run's jobs, and what a tool may ask of the runner. */
+#include "common/run/run.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void run_init(struct run *run)
+{
+	*run = (struct run){ .options.output.format = FORMAT_UNSET };
+}
+
+struct job *run_add(struct run *run, const struct tool *tool)
+{
+	struct job *job = xzalloc(sizeof(*job));
+
+	job->tool = tool;
+	job->run = run;
+	job->state = tool->defaults ? xmemdup(tool->defaults, tool->state_size) : xzalloc(tool->state_size);
+	job->shape_state = xzalloc(tool->shape->state_size);
+	job->view = (struct view){
+		.tool = tool->name,
+		.summary = tool->summary,
+		.kind = tool->shape->kind,
+		.columns = tool->columns,
+		.switches = job->state,
+		.unit = tool->unit,
+	};
+	job->probe.runtime.job = run->jobs.len;
+	vec_push(&run->jobs, job);
+	return job;
+}
+
+static int call_stage(struct job *job, const struct stages *stages, size_t offset)
+{
+	int (*stage)(struct job *) = *(int (*const *)(struct job *))((const char *)stages + offset);
+
+	return stage ? stage(job) : 0;
+}
+
+int job_stage_at(struct job *job, size_t offset)
+{
+	return call_stage(job, &job->tool->stages, offset) ?: call_stage(job, &job->tool->shape->stages, offset);
+}
+
+int run_stage_at(struct run *run, size_t offset)
+{
+	int err = 0;
+
+	vec_for_each(job, &run->jobs)
+		err = err ?: job_stage_at(*job, offset);
+	return err;
+}
+
+void run_free(struct run *run)
+{
+	run_stage(run, release);
+	vec_for_each(job, &run->jobs) {
+		probe_close(&(*job)->probe);
+		free((*job)->state);
+		free((*job)->shape_state);
+		free(*job);
+	}
+	vec_free(&run->jobs);
+	vec_free(&run->rings);
+	scope_free(&run->scope);
+	kernel_close(&run->kernel);
+	shared_maps_close(&run->shared);
+	output_close(&run->output);
+	strings_free(&run->summary.notes);
+	vec_free(&run->summary.stacks);
+	free(run->launch.path);
+}
+
+const struct kernel *job_kernel(const struct job *job)
+{
+	return &job->run->kernel;
+}
+
+struct scope *job_scope(const struct job *job)
+{
+	return &job->run->scope;
+}
+
+void job_write(struct job *job, const struct record *record)
+{
+	job->records++;
+	output_record(&job->run->output, &job->view, record);
+}
+
+void job_note(struct job *job, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	run_note(job->run, xstrdup(text));
+}
+
+void job_skip_self(struct job *job)
+{
+	job->probe.runtime.scope.skipped_pid = getpid();
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A run up to the point where every probe is attached, and its exit status. */
+#include "common/run/run.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "common/sys/host.h"
+
+#define COMMAND_PATIENCE_NS (2 * NS_PER_SEC)
+
+static int prepare(struct run *run)
+{
+	const struct run_options *options = &run->options;
+	int err = run_stage(run, prepare) ?: output_choose(&run->output, &options->output);
+	bool has_reports = false;
+
+	run->output.traced = true;
+	run->output.periodic = options->interval;
+	run->output.nr_views = run->jobs.len;
+	vec_for_each(job, &run->jobs) {
+		has_reports |= (*job)->view.kind != RECORD_EVENT;
+		err = err ?: output_check(&run->output, &(*job)->view);
+	}
+	if (err)
+		return err;
+	if (options->interval && !has_reports)
+		return with_fix(fail(EUSAGE, "%s writes each event as it happens, so it has no --interval",
+				     run->jobs.at[0]->tool->name),
+				"to stop after a time, use --duration");
+	if (options->intervals && !options->interval)
+		return fail(EUSAGE, "--intervals needs an --interval");
+	if (options->ready_fd.given) {
+		int flags = fcntl((int)options->ready_fd.value, F_GETFL);
+
+		if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+			return fail(EUSAGE, "--ready-fd %llu is not open for writing", options->ready_fd.value);
+	}
+	return 0;
+}
+
+/* Each CPU, mapped file and watched pid takes a descriptor. libbpf raises the other limit. */
+static void raise_limits(struct inheritance *inheritance)
+{
+	getrlimit(RLIMIT_MEMLOCK, &inheritance->locked_memory);
+	getrlimit(RLIMIT_NOFILE, &inheritance->files);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ inheritance->files.rlim_max, inheritance->files.rlim_max });
+}
+
+static int configure(struct run *run)
+{
+	int err = kernel_open(&run->kernel, run->options.debug) ?: scope_configure(&run->scope, &run->kernel);
+
+	vec_for_each(slot, &run->jobs) {
+		struct job *job = *slot;
+
+		err = err ?: probe_open(&job->probe, job->tool->bpf);
+		if (err)
+			return err;
+		scope_apply(&run->scope, &job->probe);
+		if (run->options.map_size)
+			probe_resize_hashes(&job->probe, run->options.map_size);
+	}
+	err = run_stage(run, configure);
+	vec_for_each(job, &run->jobs)
+		err = err ?: probe_settle(&(*job)->probe, &run->kernel);
+	/* libbpf is about to read its own copy. */
+	kernel_close(&run->kernel);
+	return err;
+}
+
+static int attach(struct run *run)
+{
+	int err = host_check_privileges() ?: host_check_lockdown() ?: configure(run);
+
+	vec_for_each(job, &run->jobs)
+		err = err ?: probe_load(&(*job)->probe, &run->shared);
+	err = err ?: scope_start(&run->scope, &run->shared);
+	vec_for_each(job, &run->jobs)
+		err = err ?: probe_attach(&(*job)->probe);
+	malloc_trim(0);
+	return err ?: run_stage(run, attach);
+}
+
+int run_trial(struct run *run)
+{
+	raise_limits(&run->inheritance);
+	return prepare(run) ?: scope_resolve(&run->scope) ?: attach(run);
+}
+
+/* The trace is over. A command that still runs gets our signal, or SIGTERM. */
+static int end_command(struct run *run, int signal_number)
+{
+	struct launch *launch = &run->launch;
+
+	if (launch_reap(launch, 0))
+		return launch->status;
+	/* Ctrl-C has reached it already, and some programs take a second one to mean "abort". */
+	if (signal_number != SIGINT || !launch_reap(launch, COMMAND_PATIENCE_NS / 4))
+		kill(launch->pid, signal_number ? signal_number : SIGTERM);
+	if (!launch_reap(launch, COMMAND_PATIENCE_NS))
+		say("%s is still running, as pid %d", launch->argv[0], launch->pid);
+	/* It did not fail: its time was up. */
+	return !signal_number && launch->status == 128 + SIGTERM ? 0 : launch->status;
+}
+
+int run_execute(struct run *run)
+{
+	char *const *command = run->scope.options.command;
+	int err = prepare(run), signal_number = 0, status;
+
+	if (!err && command && (err = launch_find(&run->launch, command))) {
+		error_report(err);
+		return run->launch.status;
+	}
+	raise_limits(&run->inheritance);
+	err = err ?: scope_resolve(&run->scope);
+	err = err ?: attach(run);
+	err = err ?: output_open(&run->output, run->options.output.path);
+	run_block_signals(run);
+	err = err ?: run_trace(run, &signal_number);
+	err = err ?: output_close(&run->output);
+	progress_clear(run);
+	status = err ? error_report(err) : 0;
+	if (command) {
+		int command_status = end_command(run, signal_number);
+
+		status = status ? status : command_status;
+	}
+	return status;
+}
+
+int run_tool(const struct tool *tool, int argc, char *const *argv)
+{
+	struct run run;
+	int result;
+
+	run_init(&run);
+	result = run_parse(run_add(&run, tool), argc, argv);
+	result = result < 0 ? error_report(result) : result ? 0 : run_execute(&run);
+	run_free(&run);
+	return result;
+}

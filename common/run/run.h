@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The runner: a list of tools over one window, one scope and one symbolizer. */
+#pragma once
+
+#include "common/out/output.h"
+#include "common/run/tool.h"
+#include "common/sys/launch.h"
+
+struct run_options {
+	struct output_options output;
+	u64 duration, interval, intervals;
+	struct opt_number ready_fd;
+	u64 buffer_size;
+	u32 map_size;
+	bool debug;
+};
+
+struct run {
+	struct run_options options;
+	VEC(struct job *) jobs;
+	struct scope scope;
+	struct kernel kernel;
+	struct shared_maps shared;
+	struct stack_tracer *stacks;
+	VEC(struct ring *) rings;
+	struct output output;
+	struct summary summary;
+	struct launch launch;
+	struct inheritance inheritance;
+	bool streams_events;
+	int progress_width; /* of the progress line on the terminal; 0 if there is none */
+	u64 progress_second;
+};
+
+void run_init(struct run *run);
+struct job *run_add(struct run *run, const struct tool *tool);
+/* Applies a command line to a job and its run. Returns 1 if it printed the help instead. */
+int run_parse(struct job *job, int argc, char *const *argv);
+/* Traces, reports, and returns the exit status. */
+int run_execute(struct run *run);
+/* Loads and attaches everything, to see that it works, and traces nothing. */
+int run_trial(struct run *run);
+void run_free(struct run *run);
+
+/* The whole of `bpflight TOOL ...`; returns the exit status. */
+int run_tool(const struct tool *tool, int argc, char *const *argv);
+
+/* The rest is for the runner's own files, and for shapes. */
+
+/* Parses any command line. Returns 1 if it printed the help instead. */
+int run_parse_or_help(struct command_line *line, const struct help *help, int argc, char *const *argv);
+
+int job_stage_at(struct job *job, size_t stage_offset);
+#define job_stage(job, stage) job_stage_at(job, offsetof(struct stages, stage))
+int run_stage_at(struct run *run, size_t stage_offset);
+#define run_stage(run, stage) run_stage_at(run, offsetof(struct stages, stage))
+void run_block_signals(struct run *run);
+/* From the start record to the summary. */
+int run_trace(struct run *run, int *signal_number);
+
+/* Takes a text to free, or NULL. */
+void run_note(struct run *run, char *text);
+void run_note_losses(struct run *run);
+void run_note_empty(struct job *job);
+void progress_banner(struct run *run);
+void progress_show(struct run *run, u64 elapsed);
+void progress_clear(struct run *run);

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Histogram tools: BPF fills the maps of bpf/lib/hist.h, and the tool describes their keys. */
+#include "common/run/run.h"
+
+#include "common/out/cell.h"
+#include "common/trace/generation.h"
+
+struct state {
+	bool timestamp, milliseconds, extension;
+};
+
+struct part {
+	u32 index;
+	struct hist_octave octave;
+};
+
+/* A whole histogram is 6 KB, too much to keep for each of many thousand keys. */
+struct entry {
+	VEC(struct part) parts;
+	u64 row[];
+};
+
+struct collection {
+	struct job *job;
+	struct dict entries;
+};
+
+static const struct opt opts[] = {
+	OPT_FLAG('T', "timestamp", struct state, timestamp, "print the time above each report"),
+	OPT_FLAG('m', "milliseconds", struct state, milliseconds, "rows in milliseconds, not microseconds"),
+	OPT_FLAG('e', "extension", struct state, extension, "add BCC's line of average and total"),
+	{},
+};
+
+static const struct positional positionals[] = {
+	{ "interval", "interval" },
+	{ "count", "intervals" },
+	{},
+};
+
+static int prepare(struct job *job)
+{
+	const struct state *state = job->shape_state;
+
+	job->view.timestamp = state->timestamp;
+	job->view.bcc_footer = state->extension;
+	job->probe.runtime.hist_scale = state->milliseconds ? NS_PER_MS : NS_PER_US;
+	return 0;
+}
+
+static int configure(struct job *job)
+{
+	if (!job->keyed)
+		probe_resize(&job->probe, "hist_keyed", 1);
+	return 0;
+}
+
+static void take_keyed(void *context, const void *key, const void *value)
+{
+	struct collection *collection = context;
+	const struct tool *tool = collection->job->tool;
+	const struct hist_slot *slot = key;
+	struct entry *entry = dict_put(&collection->entries, slot + 1, tool->key_size,
+				       sizeof(*entry) + tool->row_size);
+
+	if (!entry->parts.len)
+		tool->describe(collection->job, dict_key(entry), entry->row);
+	vec_push(&entry->parts, (struct part){ slot->octave, *(const struct hist_octave *)value });
+}
+
+static void take_plain(void *hist, const void *key, const void *value)
+{
+	hist_merge_octave(hist, ((const struct hist_slot *)key)->octave, value);
+}
+
+static int compare_entries(const void *left, const void *right, void *view)
+{
+	const struct entry *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return rows_compare(view, a->row, b->row);
+}
+
+static int report_keyed(struct job *job, struct hist *hist)
+{
+	struct collection collection = { .job = job };
+	int err = generation_take(&job->probe, "hist_keyed", job->generation, take_keyed, &collection);
+	size_t count = dict_len(&collection.entries);
+	struct entry **entries = xmemdup(collection.entries.values.at, count * sizeof(void *));
+
+	qsort_r(entries, count, sizeof(void *), compare_entries, &job->view);
+	for (size_t i = 0; i < count; i++) {
+		*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };
+		vec_for_each(part, &entries[i]->parts)
+			hist_merge_octave(hist, part->index, &part->octave);
+		vec_free(&entries[i]->parts);
+		job_write(job, &(struct record){ .row = entries[i]->row, .hist = hist });
+	}
+	free(entries);
+	dict_free(&collection.entries);
+	return err;
+}
+
+static int report_plain(struct job *job, struct hist *hist)
+{
+	void *key = xzalloc(job->tool->key_size), *row = xzalloc(job->tool->row_size);
+	int err;
+
+	*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };
+	err = generation_take_plain_hist(&job->probe, job->generation, take_plain, hist);
+	if (!err && hist->count) {
+		if (job->keyed)
+			job_note(job, "some keys found no room, and are summed as [other]: raise --map-size, or narrow the scope");
+		else
+			job->tool->describe(job, key, row);
+		job_write(job, &(struct record){ .row = row, .hist = hist, .other = job->keyed });
+	}
+	free(key);
+	free(row);
+	return err;
+}
+
+static int report(struct job *job)
+{
+	struct hist hist;
+
+	return (job->keyed ? report_keyed(job, &hist) : 0) ?: report_plain(job, &hist);
+}
+
+const struct shape hist_shape = {
+	.kind = RECORD_HIST,
+	.title = "Histograms",
+	.opts = opts,
+	.positionals = positionals,
+	.state_size = sizeof(struct state),
+	.stages = { .prepare = prepare, .configure = configure, .report = report },
+};

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Finding a cgroup by its path, its unit or its container. */
+#include "common/sys/cgroup.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "common/base/error.h"
+#include "common/sys/file.h"
+
+#define DEPTH_MAX 64
+#define CONTAINER_ID_LENGTH 64
+
+/* Returns whether to go on into the cgroup's children. */
+typedef bool visit_fn(void *context, const char *path, u64 id, int depth);
+
+static void walk(const char *path, int depth, visit_fn *visit, void *context)
+{
+	struct stat status;
+	DIR *folder;
+
+	if (stat(path, &status) || !visit(context, path, status.st_ino, depth) || depth == DEPTH_MAX)
+		return;
+	folder = opendir(path);
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		char *child;
+
+		if (entry->d_type != DT_DIR || streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+			continue;
+		child = xasprintf("%s/%s", path, entry->d_name);
+		walk(child, depth + 1, visit, context);
+		free(child);
+	}
+	closedir(folder);
+}
+
+static bool locate(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISDIR(status.st_mode))
+		return false;
+	vec_for_each(mount, mounts) {
+		if (mount->device == status.st_dev) {
+			*cgroup = (struct cgroup){ mount, xstrdup(path), status.st_ino };
+			return true;
+		}
+	}
+	return false;
+}
+
+int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup)
+{
+	if (locate(mounts, path, cgroup))
+		return 0;
+	vec_for_each(mount, mounts) {
+		char *full = xasprintf("%s/%s", mount->path, path + (*path == '/'));
+		bool found = *path && locate(mounts, full, cgroup);
+
+		free(full);
+		if (found)
+			return 0;
+	}
+	if (!mounts->len)
+		return cgroup_check_mounted(mounts);
+	return with_fix(fail(ENOENT, "there is no cgroup '%s'", path),
+			"give a folder under %s, or a path from /proc/PID/cgroup", mounts->at[0].path);
+}
+
+struct search {
+	bool (*matches)(const char *name, const char *wanted);
+	const char *wanted;
+	bool outermost_wins; /* a container may run a unit of the same name as the host's */
+	char *found, *rival;
+	int depth;
+};
+
+static bool visit_candidate(void *context, const char *path, u64 id, int depth)
+{
+	struct search *search = context;
+
+	if (!depth || !search->matches(base_name(path), search->wanted))
+		return true;
+	if (!search->found || (search->outermost_wins && depth < search->depth)) {
+		free(search->found);
+		free(search->rival);
+		search->found = xstrdup(path);
+		search->rival = NULL;
+		search->depth = depth;
+	} else if (!search->rival && (!search->outermost_wins || depth == search->depth)) {
+		search->rival = xstrdup(path);
+	}
+	return false;
+}
+
+static int find(const cgroup_mount_vec *mounts, struct search *search, const char *kind,
+		const char *fix, struct cgroup *cgroup)
+{
+	int err = 0;
+
+	vec_for_each(mount, mounts)
+		if (!search->found)
+			walk(mount->path, 0, visit_candidate, search);
+	if (search->rival)
+		err = with_fix(fail(ENOTUNIQ, "%s '%s' is ambiguous: both %s and %s match", kind,
+				    search->wanted, search->found, search->rival),
+			       "give more of it, or choose one with --cgroup");
+	else if (!search->found || !locate(mounts, search->found, cgroup))
+		err = with_fix(fail(ENOENT, "no running %s matches '%s'", kind, search->wanted), "%s",
+			       fix);
+	free(search->found);
+	free(search->rival);
+	return err;
+}
+
+static bool is_unit(const char *name, const char *unit)
+{
+	const char *rest = after_prefix(name, unit);
+
+	return rest && (streq(rest, ".service") || (!*rest && strchr(unit, '.')));
+}
+
+int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgroup *cgroup)
+{
+	struct search search = { .matches = is_unit, .wanted = unit, .outermost_wins = true };
+
+	return find(mounts, &search, "unit", "see systemctl list-units --state=running", cgroup);
+}
+
+/* Runtimes name the cgroup ID or RUNTIME-ID, with .scope under systemd; conmon is their monitor. */
+static bool is_container(const char *name, const char *id)
+{
+	size_t length = strlen(name) - (has_suffix(name, ".scope") ? strlen(".scope") : 0);
+	const char *digits;
+
+	if (length < CONTAINER_ID_LENGTH || strstr(name, "conmon"))
+		return false;
+	digits = name + length - CONTAINER_ID_LENGTH;
+	return (digits == name || digits[-1] == '-' || digits[-1] == ':') &&
+	       strspn(digits, "0123456789abcdef") == CONTAINER_ID_LENGTH && *id &&
+	       after_prefix(digits, id);
+}
+
+int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup)
+{
+	struct search search = { .matches = is_container, .wanted = id };
+
+	return find(mounts, &search, "container",
+		    "give the start of its id, from docker ps, podman ps or crictl ps", cgroup);
+}
+
+static bool visit_tasks(void *context, const char *path, u64 id, int depth)
+{
+	bool *found = context;
+	char *pids = *found ? NULL : read_text("%s/cgroup.procs", path);
+
+	*found |= pids && *pids;
+	free(pids);
+	return !*found;
+}
+
+bool cgroup_has_tasks(const struct cgroup *cgroup)
+{
+	bool found = false;
+
+	walk(cgroup->path, 0, visit_tasks, &found);
+	return found;
+}
+
+/* Takes a path to free. */
+static const char *remember(struct cgroup_names *names, u64 id, char *path)
+{
+	char *kept = dict_get(&names->paths, &id, sizeof(id));
+	size_t size = strlen(path) + 1;
+
+	if (!kept)
+		kept = memcpy(dict_put(&names->paths, &id, sizeof(id), size), path, size);
+	free(path);
+	return kept;
+}
+
+static bool visit_named(void *context, const char *path, u64 id, int depth)
+{
+	struct cgroup_names *names = context;
+	const char *root = depth && streq(names->mount->root, "/") ? "" : names->mount->root;
+
+	remember(names, id, xasprintf("%s%s", root, path + strlen(names->mount->path)));
+	names->newest = MAX(names->newest, id);
+	return true;
+}
+
+void cgroup_names_init(struct cgroup_names *names, const struct cgroup_mount *mount)
+{
+	names->mount = mount;
+	walk(mount->path, 0, visit_named, names);
+}
+
+const char *cgroup_name(struct cgroup_names *names, u64 id)
+{
+	/* Ids only grow, so an older one that we lack is gone. */
+	if (id > names->newest)
+		walk(names->mount->path, 0, visit_named, names);
+	names->newest = MAX(names->newest, id);
+	return remember(names, id, xasprintf("[cgroup %llu]", id));
+}
+
+void cgroup_names_free(struct cgroup_names *names)
+{
+	dict_free(&names->paths);
+}

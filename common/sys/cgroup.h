@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Finding cgroups on v1, v2 and hybrid hosts. */
+#pragma once
+
+#include "common/base/dict.h"
+
+struct cgroup_mount {
+	char *path;
+	char *root; /* the cgroup that is mounted there */
+	u64 device;
+	u32 hierarchy_id;    /* 0 for v2 */
+	char controllers[128]; /* of a v1 hierarchy: "cpu,cpuacct" or "name=systemd" */
+};
+
+/* v2 comes first, then systemd's v1 hierarchy, then the rest. */
+typedef VEC(struct cgroup_mount) cgroup_mount_vec;
+
+struct cgroup {
+	const struct cgroup_mount *mount;
+	char *path; /* in the filesystem */
+	u64 id;
+};
+
+void cgroup_mounts_read(cgroup_mount_vec *mounts);
+void cgroup_mounts_free(cgroup_mount_vec *mounts);
+int cgroup_check_mounted(const cgroup_mount_vec *mounts);
+/* The hierarchy that has this controller: a v1 one, else v2, else NULL. */
+const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, const char *controller);
+
+/* A folder under a mount, or a path as /proc/PID/cgroup shows it. */
+int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup);
+int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgroup *cgroup);
+int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup);
+
+bool cgroup_has_tasks(const struct cgroup *cgroup);
+
+/* The paths of one hierarchy's cgroups, by id. */
+struct cgroup_names {
+	const struct cgroup_mount *mount;
+	struct dict paths;
+	u64 newest;
+};
+
+/* Reads them all now, so that one that is removed during a trace keeps its name. */
+void cgroup_names_init(struct cgroup_names *names, const struct cgroup_mount *mount);
+/* The path as /proc/PID/cgroup shows it, or "[cgroup ID]". It lives as long as `names`. */
+const char *cgroup_name(struct cgroup_names *names, u64 id);
+void cgroup_names_free(struct cgroup_names *names);

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/sys/disk.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "common/base/error.h"
+#include "common/sys/file.h"
+
+/* sysfs writes the slash in a name such as cciss/c0d0 as '!'. */
+static void replace_byte(char *text, char from, char to)
+{
+	while ((text = strchr(text, from)))
+		*text = to;
+}
+
+static bool sysfs_folder(const char *name, char folder[PATH_MAX])
+{
+	const char *in_dev = after_prefix(name, "/dev/");
+	char *entry = xstrdup(in_dev ? in_dev : name), *link;
+	struct stat status;
+	bool found;
+
+	replace_byte(entry, '/', '!');
+	if (strchr(name, '/') && !stat(name, &status) && S_ISBLK(status.st_mode))
+		link = xasprintf("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
+	else
+		link = xasprintf("/sys/class/block/%s", entry);
+	found = *entry && *entry != '.' && realpath(link, folder);
+	free(link);
+	free(entry);
+	return found;
+}
+
+static int refuse(const char *name)
+{
+	struct buf names = {};
+	glob_t devices = {};
+	int err = fail(ENODEV, "there is no disk '%s'", name);
+
+	glob("/sys/class/block/*", 0, NULL, &devices);
+	for (size_t i = 0; i < devices.gl_pathc; i++)
+		buf_join(&names, ", ", base_name(devices.gl_pathv[i]));
+	error_set_fix("choose from: %s", names.len ? buf_str(&names) : "(this host has none)");
+	globfree(&devices);
+	buf_free(&names);
+	return err;
+}
+
+int disk_find(const char *name, struct disk *disk)
+{
+	char folder[PATH_MAX], *number_file;
+	u64 partition = 0;
+
+	if (!sysfs_folder(name, folder))
+		return refuse(name);
+	number_file = xasprintf("%s/partition", folder);
+	if (read_number(number_file, &partition))
+		*strrchr(folder, '/') = 0;
+	free(number_file);
+	*disk = (struct disk){ .partition = partition };
+	snprintf(disk->name, sizeof(disk->name), "%.31s", base_name(folder));
+	replace_byte(disk->name, '!', '/');
+	return 0;
+}
+
+void disk_partition_name(char *out, size_t size, const char *disk, u32 partition)
+{
+	size_t length = strlen(disk);
+
+	if (partition)
+		snprintf(out, size, "%s%s%u", disk, length && isdigit((u8)disk[length - 1]) ? "p" : "",
+			 partition);
+	else
+		snprintf(out, size, "%s", disk);
+}
+
+bool disks_are_stacked(void)
+{
+	glob_t lower = {};
+	bool stacked = !glob("/sys/block/*/slaves/*", GLOB_NOSORT, NULL, &lower);
+
+	globfree(&lower);
+	return stacked;
+}

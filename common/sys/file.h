@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Reading files whole or by line, within limits. These set errno, and record no message. */
+#pragma once
+
+#include "common/base/buf.h"
+
+/* Appends to `out`; -EFBIG past `limit` bytes. */
+int read_all(int fd, struct buf *out, size_t limit);
+/* Exactly `size` bytes at `offset`. */
+bool read_at(int fd, void *data, size_t size, u64 offset);
+/* A small /proc or /sys file without its last newline, in memory to free; or NULL. */
+char *read_text(const char *path_format, ...) PRINTF_LIKE(1);
+bool read_number(const char *path, u64 *value);
+
+/*
+ * Calls `each` with every line, without its newline, until it returns non-zero, which is then
+ * the result. -E2BIG for a line over `line_limit` bytes, -EFBIG past `limit` bytes in all.
+ */
+int read_lines(int fd, size_t line_limit, u64 limit,
+	       int (*each)(void *context, char *line, size_t size), void *context);
+
+/*
+ * Opens a regular file of somebody else's for reading, without waking a device or blocking on a
+ * FIFO. With a `root` other than AT_FDCWD, neither the path nor its links can leave that folder.
+ */
+int open_regular(int root, const char *path, bool follow_last_link);
+
+void close_if_open(int *fd);

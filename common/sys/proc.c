@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/sys/proc.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/error.h"
+#include "common/base/parse.h"
+#include "common/sys/file.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+
+/* The first or last number of a line. The name, on the first line, has its newlines escaped. */
+static u64 status_number(const char *text, const char *label, bool last)
+{
+	const char *at = strstr(text, label);
+	u64 value = 0;
+
+	if (!at)
+		return 0;
+	at += strlen(label);
+	while (*at++ == '\t' && scan_u64(&at, &value) && last)
+		;
+	return value;
+}
+
+bool proc_status(u32 id, struct proc_status *status)
+{
+	char *text = read_text("/proc/%u/status", id);
+	const char *state = text ? strstr(text, "\nState:\t") : NULL;
+
+	if (state)
+		*status = (struct proc_status){
+			.pid = status_number(text, "\nTgid:", false),
+			.ppid = status_number(text, "\nPPid:", false),
+			.uid = status_number(text, "\nUid:", false),
+			.inner_pid = status_number(text, "\nNStgid:", true),
+			.switches = status_number(text, "\nvoluntary_ctxt_switches:", false) +
+				    status_number(text, "\nnonvoluntary_ctxt_switches:", false),
+			.state = state[strlen("\nState:\t")],
+		};
+	free(text);
+	return state != NULL;
+}
+
+u32 proc_parent(u32 pid)
+{
+	struct proc_status status;
+
+	return proc_status(pid, &status) ? status.ppid : 0;
+}
+
+void proc_list(u32_vec *pids)
+{
+	DIR *proc = opendir("/proc");
+	u64 pid;
+
+	if (!proc)
+		return;
+	for (struct dirent *entry; (entry = readdir(proc));)
+		if (parse_u64(entry->d_name, &pid))
+			vec_push(pids, pid);
+	closedir(proc);
+}
+
+bool proc_has_comm(u32 pid, const char *comm)
+{
+	char *text = read_text("/proc/%u/comm", pid);
+	bool same = text && streq(text, comm);
+
+	free(text);
+	return same;
+}
+
+static u32 inode_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+u32 proc_namespace(u32 pid, const char *kind)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/ns/%s", pid, kind);
+	return inode_of(path);
+}
+
+u32 proc_own_pid_namespace(void)
+{
+	u32 inode = inode_of("/proc/self/ns/pid");
+
+	return inode == INITIAL_PID_NAMESPACE ? 0 : inode;
+}
+
+int proc_check(void)
+{
+	char link[16] = "";
+	u64 pid;
+
+	if (readlink("/proc/self", link, sizeof(link) - 1) > 0 && parse_u64(link, &pid) &&
+	    pid == (u64)getpid())
+		return 0;
+	return with_fix(fail(ENOENT, "/proc is missing, or belongs to another pid namespace"),
+			"mount one for this namespace: mount -t proc proc /proc");
+}
+
+bool user_id(const char *user, u32 *uid)
+{
+	char *passwd, *rest, *line;
+	bool found = false;
+	u64 number;
+
+	if (parse_u64(user, &number)) {
+		*uid = number;
+		return number == *uid;
+	}
+	rest = passwd = read_text("/etc/passwd");
+	while (!found && (line = strsep(&rest, "\n"))) {
+		const char *name = strsep(&line, ":"), *id;
+
+		strsep(&line, ":");
+		id = strsep(&line, ":");
+		found = id && streq(name, user) && parse_u64(id, &number);
+	}
+	free(passwd);
+	if (found)
+		*uid = number;
+	return found;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Processes as /proc shows them. */
+#pragma once
+
+#include "common/base/vec.h"
+
+struct proc_status {
+	u32 pid, ppid, uid;
+	u32 inner_pid; /* in the process's own pid namespace */
+	u64 switches;
+	char state;
+};
+
+/* For a process or a thread; false if there is none. */
+bool proc_status(u32 id, struct proc_status *status);
+/* 0 if the process has gone. */
+u32 proc_parent(u32 pid);
+void proc_list(u32_vec *pids);
+bool proc_has_comm(u32 pid, const char *comm);
+
+/* The inode of a process's namespace of some kind ("pid", "mnt"), or 0. */
+u32 proc_namespace(u32 pid, const char *kind);
+/* The inode of our own pid namespace, or 0 in the initial one. */
+u32 proc_own_pid_namespace(void);
+/* Fails when /proc is missing, or was mounted for another pid namespace. */
+int proc_check(void);
+
+/* A number, or a name from /etc/passwd: NSS is out of a static build's reach. */
+bool user_id(const char *user, u32 *uid);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The kernel's block operations and request flags, whose numbers change between versions. */
+#pragma once
+
+#include "common/base/buf.h"
+#include "common/trace/kernel.h"
+
+#define BLOCK_OP_MASK 0xff
+
+struct block_names {
+	s64 ops[16], flags[16];
+};
+
+void block_names_read(struct block_names *names, const struct kernel *kernel);
+/* The number of an operation such as "flush". */
+u32 block_op(const struct block_names *names, const char *name);
+/* The operation's bits, and those of the flags that have names. */
+u32 block_named_bits(const struct block_names *names);
+/* "read", "write", "flush", "discard" and so on. */
+const char *block_op_name(const struct block_names *names, u32 bits);
+/* In BCC's form: "Sync-Write". */
+void block_flags_name(const struct block_names *names, u32 bits, char *out, size_t size);

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/trace/generation.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "common/base/buf.h"
+#include "common/base/error.h"
+#include "common/sys/file.h"
+
+#define BATCH 1024
+
+/* The kernel waits for an RCU grace period whenever a map of maps is updated, for this purpose. */
+int wait_for_programs(void)
+{
+	int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(u32), sizeof(u32), 1, NULL);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = inner);
+	int outer = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, NULL, sizeof(u32), sizeof(u32), 1, &options);
+	u32 zero = 0;
+	int err = 0;
+
+	if (outer < 0 || bpf_map_update_elem(outer, &zero, &inner, BPF_ANY))
+		err = fail_errno("cannot wait for running BPF programs");
+	close_if_open(&outer);
+	close_if_open(&inner);
+	return err;
+}
+
+int generation_take(const struct probe *probe, const char *name, u32 generation, entry_fn *take,
+		    void *context)
+{
+	const struct bpf_map *map = bpf_object__find_map_by_name(probe->object, name);
+	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
+	char *keys = xzalloc(BATCH * key_size), *values = xzalloc(BATCH * value_size);
+	u32 cursor = 0;
+	int end = 0, err = 0;
+
+	/* A batch is whole buckets, so inserts and deletes meanwhile cannot repeat or hide a key. */
+	for (bool first = true; !end && !err; first = false) {
+		u32 count = BATCH, taken = 0;
+
+		end = bpf_map_lookup_batch(bpf_map__fd(map), first ? NULL : &cursor, &cursor, keys,
+					   values, &count, NULL);
+		if (end && end != -ENOENT) {
+			err = fail_errno("cannot read the map %s", name);
+			break;
+		}
+		for (size_t i = 0; i < count; i++) {
+			if (*(u32 *)(keys + i * key_size) != generation)
+				continue;
+			take(context, keys + i * key_size, values + i * value_size);
+			memmove(keys + taken++ * key_size, keys + i * key_size, key_size);
+		}
+		if (taken && bpf_map_delete_batch(bpf_map__fd(map), keys, &taken, NULL))
+			err = fail_errno("cannot clear the map %s", name);
+	}
+	free(keys);
+	free(values);
+	return err;
+}
+
+int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
+			       void *context)
+{
+	int fd = probe_map_fd(probe, "hist_plain"), nr_cpus = libbpf_num_possible_cpus(), err = 0;
+	struct hist_octave *cpus = xzalloc(nr_cpus * sizeof(*cpus));
+
+	for (u32 octave = 0; !err && octave < HIST_OCTAVES; octave++) {
+		u32 index = generation * HIST_OCTAVES + octave;
+
+		err = bpf_map_lookup_elem(fd, &index, cpus);
+		for (int cpu = 0; !err && cpu < nr_cpus; cpu++)
+			take(context, &(struct hist_slot){ generation, octave }, &cpus[cpu]);
+		memset(cpus, 0, nr_cpus * sizeof(*cpus));
+		if (err || bpf_map_update_elem(fd, &index, cpus, BPF_ANY))
+			err = fail_errno("cannot read a histogram");
+	}
+	free(cpus);
+	return err;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Summary maps hold two generations, named by the first u32 of each key. To report, switch the
+ * programs to the other one, wait out those still running, and take the old one: nothing can
+ * slip between the read and the clear.
+ */
+#pragma once
+
+#include "bpf/lib/shared/hist.h"
+#include "common/trace/probe.h"
+
+/* Returns once every BPF program that was running at the call has finished. */
+int wait_for_programs(void);
+
+typedef void entry_fn(void *context, const void *key, const void *value);
+
+/* Passes on each entry of a hash that belongs to the generation, and deletes it. */
+int generation_take(const struct probe *probe, const char *map, u32 generation, entry_fn *take,
+		    void *context);
+/* The same for a histogram without keys, whose `key` is a struct hist_slot. */
+int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
+			       void *context);

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/trace/kernel.h"
+
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <stdio.h>
+
+#include "common/base/error.h"
+
+#define BTF_FILE "/sys/kernel/btf/vmlinux"
+
+static int log_to_stderr(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return vfprintf(stderr, format, args);
+}
+
+bool kernel_avoids(const char *feature)
+{
+	const char *list = getenv("BPFLIGHT_AVOID");
+
+	return list && strstr(list, feature);
+}
+
+static const struct btf_type *find_type(const struct kernel *kernel, const char *name, u32 kind)
+{
+	s32 id = btf__find_by_name_kind(kernel->btf, name, kind);
+
+	return id > 0 ? btf__type_by_id(kernel->btf, id) : NULL;
+}
+
+bool kernel_has_struct(const struct kernel *kernel, const char *name)
+{
+	return find_type(kernel, name, BTF_KIND_STRUCT);
+}
+
+s64 kernel_enum_value(const struct kernel *kernel, const char *type, const char *member)
+{
+	const struct btf_type *found = find_type(kernel, type, BTF_KIND_ENUM);
+
+	for (int i = 0; found && i < btf_vlen(found); i++)
+		if (streq(btf__name_by_offset(kernel->btf, btf_enum(found)[i].name_off), member))
+			return btf_enum(found)[i].val;
+	return -1;
+}
+
+static const struct btf_type *find_tracepoint(const struct kernel *kernel, const char *name)
+{
+	char type[128];
+
+	snprintf(type, sizeof(type), "btf_trace_%s", name);
+	return kernel_avoids(name) ? NULL : find_type(kernel, type, BTF_KIND_TYPEDEF);
+}
+
+bool kernel_has_tracepoint(const struct kernel *kernel, const char *name)
+{
+	return find_tracepoint(kernel, name);
+}
+
+static const struct btf_type *pointee(const struct kernel *kernel, u32 id)
+{
+	const struct btf_type *type = btf__type_by_id(kernel->btf, id);
+
+	while (btf_is_ptr(type) || btf_is_mod(type) || btf_is_typedef(type))
+		type = btf__type_by_id(kernel->btf, type->type);
+	return type;
+}
+
+u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name)
+{
+	const struct btf_type *type = find_tracepoint(kernel, name);
+
+	if (type)
+		type = pointee(kernel, type->type);
+	/* The first parameter is the kernel's own. */
+	for (int i = 1; type && i < btf_vlen(type); i++) {
+		const struct btf_type *arg = pointee(kernel, btf_params(type)[i].type);
+
+		if (streq(btf__name_by_offset(kernel->btf, arg->name_off), struct_name))
+			return i - 1;
+	}
+	return 0;
+}
+
+int kernel_open(struct kernel *kernel, bool debug)
+{
+	libbpf_set_print(debug ? log_to_stderr : NULL);
+	*kernel = (struct kernel){ .btf = btf__parse_raw(BTF_FILE) };
+	if (!kernel->btf && errno == ENOENT)
+		return with_fix(fail(ENOENT, "this kernel does not describe its types: there is no BTF at " BTF_FILE),
+				"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys in this container");
+	if (!kernel->btf)
+		return with_fix(fail_errno("cannot read the kernel's BTF at " BTF_FILE),
+				"if the kernel is newer than libbpf, rebuild against a newer libbpf");
+
+	kernel->typed_tasks = kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
+			      !kernel_avoids("typed-tasks");
+	/*
+	 * Until BPF got its own allocator, these maps called the slab allocator, which can wake
+	 * kswapd, and so deadlock in a hook that runs under a run queue's lock. Task storage
+	 * changed over in the series that added this function.
+	 */
+	kernel->growing_maps = kernel_has_struct(kernel, "bpf_mem_alloc") && !kernel_avoids("growing-maps");
+	kernel->task_storage = kernel->typed_tasks && !kernel_avoids("task-storage") &&
+			       find_type(kernel, "bpf_local_storage_map_mem_usage", BTF_KIND_FUNC);
+	return 0;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+	btf__free(kernel->btf);
+	kernel->btf = NULL;
+}

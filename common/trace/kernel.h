@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the running kernel has, by its BTF and never by its version. */
+#pragma once
+
+#include "common/base/base.h"
+
+struct kernel {
+	struct btf *btf;
+	bool typed_tasks, task_storage;
+	bool growing_maps; /* hashes can allocate in any context */
+};
+
+/* Also routes libbpf's log: to stderr with `debug`, else nowhere. */
+int kernel_open(struct kernel *kernel, bool debug);
+/* Frees the BTF, which is large; the features stay. */
+void kernel_close(struct kernel *kernel);
+
+bool kernel_has_tracepoint(const struct kernel *kernel, const char *name);
+bool kernel_has_struct(const struct kernel *kernel, const char *name);
+/* The position of the tracepoint's argument that points to this struct, or 0. */
+u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name);
+/* The value of an enum's member, or -1. */
+s64 kernel_enum_value(const struct kernel *kernel, const char *type, const char *member);
+
+/* The test switch: BPFLIGHT_AVOID lists features to do without, which forces their fallbacks. */
+bool kernel_avoids(const char *feature);

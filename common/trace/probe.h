@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* One BPF object through its life: open, configure, settle, load, attach, close. */
+#pragma once
+
+#include "bpf/lib/shared/runtime.h"
+#include "common/base/dict.h"
+#include "common/base/embed.h"
+#include "common/trace/kernel.h"
+
+struct bpf_image {
+	const char *name, *start, *end;
+};
+
+/* Defines name_image from bpf/name.bpf.c. */
+#define BPF_IMAGE(name)                          \
+	EMBED(name##_bytes, #name ".bpf.o");     \
+	static const struct bpf_image name##_image = { #name, name##_bytes, name##_bytes_end }
+
+struct probe {
+	struct bpf_object *object;
+	struct runtime_config runtime;
+	struct window window;
+	VEC(struct bpf_link *) links;
+	bool resized; /* by the user */
+	u64 misses_at_open, misses; /* runs that the kernel skipped while the window was open */
+};
+
+/* The maps named shared_*, which the first object to load creates and the others reuse. */
+struct shared_maps {
+	struct dict descriptors;
+};
+
+int probe_open(struct probe *probe, const struct bpf_image *image);
+
+/* Sets the object's CONFIG(), or other constants by their section. */
+#define probe_configure(probe, config) probe_set_constants(probe, ".rodata.config", config, sizeof(*(config)))
+int probe_set_constants(struct probe *probe, const char *section, const void *data, size_t size);
+/* A program whose section starts with '?' is loaded only on request. */
+void probe_enable(struct probe *probe, const char *program, bool enabled);
+/* These leave alone a map that the object does not have. */
+void probe_resize(struct probe *probe, const char *map, u32 entries);
+void probe_set_value_size(struct probe *probe, const char *map, u32 size);
+/* Resizes every hash that the tool's own traffic fills. */
+void probe_resize_hashes(struct probe *probe, u32 entries);
+u32 probe_capacity(const struct probe *probe, const char *map);
+/* Fits the object to the kernel, or says what the kernel lacks. */
+int probe_settle(struct probe *probe, const struct kernel *kernel);
+
+int probe_load(struct probe *probe, struct shared_maps *shared);
+int probe_map_fd(const struct probe *probe, const char *map);
+int probe_program_fd(const struct probe *probe, const char *program);
+
+/* Attaches every tracepoint program, in the order of the source. */
+int probe_attach(struct probe *probe);
+/* Attaches to a perf event and enables it. The link owns the descriptor, even on failure. */
+struct bpf_link *probe_attach_event(struct probe *probe, const char *program, int event_fd);
+void probe_detach_link(struct probe *probe, struct bpf_link *link);
+void probe_detach(struct probe *probe);
+
+/* Runs an iterator, calling `pause` after each few bytes that it writes. Returns their number. */
+long probe_iterate(struct probe *probe, const char *program, void (*pause)(void *context),
+		   void *context);
+
+int probe_set_window(struct probe *probe, bool open, u32 generation);
+void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS]);
+void probe_close(struct probe *probe);
+
+int shared_map_fd(const struct shared_maps *shared, const char *map);
+void shared_maps_close(struct shared_maps *shared);

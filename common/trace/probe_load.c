@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A BPF object up to the point where the kernel has accepted it. */
+#include "common/trace/probe.h"
+
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/error.h"
+#include "common/sys/host.h"
+#include "common/sys/proc.h"
+
+/* Growing maps are sized generously, which is too much to allocate up front. */
+#define PREALLOCATED_ENTRIES_MAX 32768
+
+int probe_open(struct probe *probe, const struct bpf_image *image)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = image->name);
+
+	probe->runtime.pidns = proc_own_pid_namespace();
+	probe->object = bpf_object__open_mem(image->start, image->end - image->start, &options);
+	return probe->object ? 0 : fail_errno("cannot open the BPF object of %s", image->name);
+}
+
+static struct bpf_map *find_map(const struct probe *probe, const char *name)
+{
+	return bpf_object__find_map_by_name(probe->object, name);
+}
+
+int probe_set_constants(struct probe *probe, const char *section, const void *data, size_t size)
+{
+	struct bpf_map *map = find_map(probe, section);
+
+	if (!map || bpf_map__set_initial_value(map, data, size))
+		return fail(EINVAL, "%s: its loader and its BPF object disagree about %s",
+			    bpf_object__name(probe->object), section);
+	return 0;
+}
+
+void probe_enable(struct probe *probe, const char *program, bool enabled)
+{
+	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, program), enabled);
+}
+
+void probe_resize(struct probe *probe, const char *name, u32 entries)
+{
+	struct bpf_map *map = find_map(probe, name);
+
+	if (map)
+		bpf_map__set_max_entries(map, entries);
+}
+
+void probe_set_value_size(struct probe *probe, const char *name, u32 size)
+{
+	struct bpf_map *map = find_map(probe, name);
+
+	if (map)
+		bpf_map__set_value_size(map, size);
+}
+
+u32 probe_capacity(const struct probe *probe, const char *map)
+{
+	return bpf_map__max_entries(find_map(probe, map));
+}
+
+static bool is_shared(const struct bpf_map *map)
+{
+	return after_prefix(bpf_map__name(map), "shared_");
+}
+
+void probe_resize_hashes(struct probe *probe, u32 entries)
+{
+	struct bpf_map *map;
+
+	probe->resized = true;
+	bpf_object__for_each_map(map, probe->object)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH && !is_shared(map))
+			bpf_map__set_max_entries(map, entries);
+}
+
+/* A map of a type that the kernel lacks fails the whole object, even if it is never used. */
+static void settle_map(const struct probe *probe, struct bpf_map *map, const struct kernel *kernel)
+{
+	const char *name = bpf_map__name(map);
+	u32 entries = bpf_map__max_entries(map);
+	bool for_tree = after_prefix(name, "shared_tree");
+	bool wanted = !for_tree || probe->runtime.scope.by_tree || probe->runtime.scope.by_command;
+
+	if (bpf_map__type(map) == BPF_MAP_TYPE_TASK_STORAGE) {
+		bpf_map__set_autocreate(map, wanted && kernel->task_storage);
+	} else if (has_suffix(name, "_fallback")) {
+		bpf_map__set_autocreate(map, wanted && !kernel->task_storage);
+	} else if (has_suffix(name, "_scratch")) {
+		bpf_map__set_max_entries(map, 1 + entries * libbpf_num_possible_cpus());
+	} else if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC && !kernel->growing_maps) {
+		bpf_map__set_map_flags(map, 0);
+		if (!probe->resized)
+			bpf_map__set_max_entries(map, MIN(entries, PREALLOCATED_ENTRIES_MAX));
+	}
+}
+
+static int settle_program(struct probe *probe, struct bpf_program *program,
+			  const struct kernel *kernel)
+{
+	const char *tracepoint = after_prefix(bpf_program__section_name(program), "tp_btf/");
+
+	if (has_suffix(bpf_program__name(program), "_fallback") && kernel->task_storage)
+		bpf_program__set_autoload(program, false);
+	if (!tracepoint || !bpf_program__autoload(program) || kernel_has_tracepoint(kernel, tracepoint))
+		return 0;
+	return with_fix(fail(EOPNOTSUPP, "%s needs the tracepoint %s, which this kernel lacks",
+			     bpf_object__name(probe->object), tracepoint),
+			"use Linux 5.10 or later, built with CONFIG_BPF_EVENTS=y");
+}
+
+int probe_settle(struct probe *probe, const struct kernel *kernel)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	probe->runtime.typed_tasks = kernel->typed_tasks;
+	probe->runtime.task_storage = kernel->task_storage;
+	bpf_object__for_each_map(map, probe->object)
+		settle_map(probe, map, kernel);
+	bpf_object__for_each_program(program, probe->object) {
+		int err = settle_program(probe, program, kernel);
+
+		if (err)
+			return err;
+	}
+	return probe_set_constants(probe, ".rodata.runtime", &probe->runtime, sizeof(probe->runtime));
+}
+
+static int explain_refusal(const struct probe *probe, int err)
+{
+	const char *name = bpf_object__name(probe->object);
+
+	if (err == EPERM)
+		return with_fix(fail(EPERM, "the kernel refuses BPF to this process, despite its capabilities"),
+				"check for a seccomp filter or a security module; before Linux 5.11, also ulimit -l");
+	if (err == ENOSYS)
+		return with_fix(fail(ENOSYS, "this kernel or sandbox has no bpf() system call"),
+				"use a kernel built with CONFIG_BPF_SYSCALL=y");
+	if (err == ENOMEM)
+		return with_fix(fail(ENOMEM, "the kernel has no memory for the maps of %s", name),
+				"lower --buffer-size or --map-size, or raise this cgroup's memory limit");
+	return with_fix(fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name, strerror(err)),
+			"run it with --debug for the verifier's log; a kernel in lockdown does this too");
+}
+
+int shared_map_fd(const struct shared_maps *shared, const char *map)
+{
+	const int *fd = dict_get(&shared->descriptors, map, strlen(map));
+
+	return fd ? *fd : -1;
+}
+
+int probe_load(struct probe *probe, struct shared_maps *shared)
+{
+	struct bpf_map *map;
+	int err;
+
+	bpf_object__for_each_map(map, probe->object) {
+		int fd = shared_map_fd(shared, bpf_map__name(map));
+
+		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
+			return fail_errno("cannot share the map %s", bpf_map__name(map));
+	}
+	err = bpf_object__load(probe->object);
+	if (err)
+		return explain_refusal(probe, -err);
+	bpf_object__for_each_map(map, probe->object) {
+		const char *name = bpf_map__name(map);
+
+		if (is_shared(map) && bpf_map__autocreate(map) && shared_map_fd(shared, name) < 0)
+			*(int *)dict_put(&shared->descriptors, name, strlen(name), sizeof(int)) =
+				fcntl(bpf_map__fd(map), F_DUPFD_CLOEXEC, 0);
+	}
+	return 0;
+}
+
+int probe_map_fd(const struct probe *probe, const char *map)
+{
+	return bpf_object__find_map_fd_by_name(probe->object, map);
+}
+
+void shared_maps_close(struct shared_maps *shared)
+{
+	const int *fd;
+
+	dict_for_each(fd, &shared->descriptors)
+		close(*fd);
+	dict_free(&shared->descriptors);
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A loaded BPF object: its hooks, its window and its losses. Nothing is ever pinned. */
+#include "common/trace/probe.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "common/base/error.h"
+
+#define ITERATOR_STEP 64
+
+static struct bpf_program *find_program(const struct probe *probe, const char *name)
+{
+	return bpf_object__find_program_by_name(probe->object, name);
+}
+
+int probe_program_fd(const struct probe *probe, const char *program)
+{
+	return bpf_program__fd(find_program(probe, program));
+}
+
+static int refuse_attach(const struct bpf_program *program)
+{
+	return with_fix(fail_errno("cannot attach to %s", bpf_program__section_name(program)),
+			"run it with --debug for libbpf's log");
+}
+
+int probe_attach(struct probe *probe)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, probe->object) {
+		struct bpf_link *link;
+
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
+			continue;
+		link = bpf_program__attach(program);
+		if (!link)
+			return refuse_attach(program);
+		vec_push(&probe->links, link);
+	}
+	return 0;
+}
+
+struct bpf_link *probe_attach_event(struct probe *probe, const char *name, int event_fd)
+{
+	struct bpf_program *program = find_program(probe, name);
+	struct bpf_link *link = bpf_program__attach_perf_event(program, event_fd);
+
+	if (link) {
+		vec_push(&probe->links, link);
+	} else {
+		refuse_attach(program);
+		close(event_fd);
+	}
+	return link;
+}
+
+void probe_detach_link(struct probe *probe, struct bpf_link *link)
+{
+	vec_for_each(slot, &probe->links) {
+		if (*slot == link) {
+			*slot = probe->links.at[--probe->links.len];
+			bpf_link__destroy(link);
+			return;
+		}
+	}
+}
+
+void probe_detach(struct probe *probe)
+{
+	vec_for_each(link, &probe->links)
+		bpf_link__destroy(*link);
+	vec_free(&probe->links);
+}
+
+long probe_iterate(struct probe *probe, const char *name, void (*pause)(void *context),
+		   void *context)
+{
+	struct bpf_program *program = find_program(probe, name);
+	struct bpf_link *link = bpf_program__attach_iter(program, NULL);
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	long total = fd < 0 ? refuse_attach(program) : 0;
+	char bytes[ITERATOR_STEP];
+
+	while (total >= 0) {
+		ssize_t size = read(fd, bytes, sizeof(bytes));
+
+		if (!size)
+			break;
+		if (size > 0)
+			total += size;
+		else if (errno != EAGAIN)
+			total = fail_errno("cannot list the running tasks");
+		if (pause)
+			pause(context);
+	}
+	if (fd >= 0)
+		close(fd);
+	bpf_link__destroy(link);
+	return total;
+}
+
+/* The kernel skips a program that is already running on this CPU, and counts that. */
+static u64 count_misses(const struct probe *probe)
+{
+	struct bpf_program *program;
+	u64 misses = 0;
+
+	bpf_object__for_each_program(program, probe->object) {
+		struct bpf_prog_info info = {};
+		u32 size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			misses += info.recursion_misses;
+	}
+	return misses;
+}
+
+int probe_set_window(struct probe *probe, bool open, u32 generation)
+{
+	bool was_open = probe->window.open;
+	u32 zero = 0;
+
+	if (open && !was_open)
+		probe->misses_at_open = count_misses(probe);
+	probe->window = (struct window){ open, generation };
+	if (bpf_map_update_elem(probe_map_fd(probe, ".data.window"), &zero, &probe->window, 0))
+		return fail_errno("cannot start or stop %s", bpf_object__name(probe->object));
+	if (was_open)
+		probe->misses = count_misses(probe) - probe->misses_at_open;
+	return 0;
+}
+
+void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS])
+{
+	int nr_cpus = libbpf_num_possible_cpus();
+	u64 *counts = xzalloc(nr_cpus * sizeof(*counts));
+
+	for (u32 reason = 0; reason < LOSS_REASONS; reason++)
+		if (!bpf_map_lookup_elem(probe_map_fd(probe, "losses"), &reason, counts))
+			for (int cpu = 0; cpu < nr_cpus; cpu++)
+				lost_by[reason] += counts[cpu];
+	lost_by[LOSS_RECURSION] += probe->misses;
+	free(counts);
+}
+
+void probe_close(struct probe *probe)
+{
+	probe_detach(probe);
+	bpf_object__close(probe->object);
+	*probe = (struct probe){};
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Every tool and command. The build takes the tools from the names of their files. */
+#pragma once
+
+#include "common/run/tool.h"
+
+struct listed_tool {
+	const struct tool *tool;
+	const char *area;
+};
+
+struct command {
+	const char *name;
+	struct help help;
+	/* Returns 0, a negative errno, or 1 for a failure that it has explained. */
+	int (*main)(int argc, char *const *argv);
+};
+
+/* Both end with NULL. */
+extern const struct listed_tool tools[];
+extern const struct command *const commands[];
+
+extern const struct command list_command, help_command, doctor_command, report_command;
+
+/* Runs the tool or command that argv[0] names, and returns the exit status. */
+int dispatch(int argc, char *const *argv);
+const struct tool *tool_named(const char *name);
+
+/* Parses a command's options. Returns 1 if it printed the help instead. */
+int command_parse(const struct command *command, const struct opt *opts, void *state,
+		  string_vec *operands, int argc, char *const *argv);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#define TS_COMPAT 0x2 /* in thread_info.status, during a 32-bit system call */
+#define X32_SYSCALL_BIT 0x40000000
+#define USER32_CS 0x23
+
+/* The order is ABI, and perf events show their registers in it. */
+struct pt_regs {
+	unsigned long r15;
+	unsigned long r14;
+	unsigned long r13;
+	unsigned long r12;
+	unsigned long bp;
+	unsigned long bx;
+	unsigned long r11;
+	unsigned long r10;
+	unsigned long r9;
+	unsigned long r8;
+	unsigned long ax;
+	unsigned long cx;
+	unsigned long dx;
+	unsigned long si;
+	unsigned long di;
+	unsigned long orig_ax;
+	unsigned long ip;
+};
+
+struct thread_info {
+	__u32 status;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct task_struct___arch {
+	struct thread_info thread_info;
+	struct thread_struct thread;
+};
