@@ -36,7 +36,7 @@ GLOBAL int is_root(u64 task_address)
 
 static __always_inline bool descends_from_root(struct task_struct *task)
 {
-	u64 address = (u64)task;
+	u64 address = address_of(task);
 
 #pragma nounroll
 	for (int i = 0; i < ANCESTORS_MAX; i++) {

@@ -45,7 +45,6 @@ struct mm_struct {
 	unsigned long start_stack;
 	unsigned long arg_start;
 	unsigned long arg_end;
-	unsigned long saved_auxv[1];
 	struct {
 		void *vdso;
 	} context;

@@ -2,7 +2,6 @@
 #pragma once
 
 #define TASK_RUNNING 0
-#define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
 
 #define PF_EXITING 0x4
@@ -54,7 +53,6 @@ struct task_struct {
 	struct pid *thread_pid;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
-	__u64 start_time;
 	const struct cred *real_cred;
 	char comm[16];
 	struct css_set *cgroups;

@@ -25,3 +25,9 @@
 #endif
 
 #pragma clang attribute pop
+
+/* struct pt_regs as one block. Its order is ABI, and a perf event's context starts with it. */
+struct saved_regs {
+	__u64 r15_to_r12[4], bp, bx, r11_to_r8[4];
+	__u64 ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};

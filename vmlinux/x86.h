@@ -5,15 +5,8 @@
 #define X32_SYSCALL_BIT 0x40000000
 #define USER32_CS 0x23
 
-/* The order is ABI, and perf events show their registers in it. */
 struct pt_regs {
-	unsigned long r15;
-	unsigned long r14;
-	unsigned long r13;
-	unsigned long r12;
-	unsigned long bp;
 	unsigned long bx;
-	unsigned long r11;
 	unsigned long r10;
 	unsigned long r9;
 	unsigned long r8;
@@ -23,7 +16,6 @@ struct pt_regs {
 	unsigned long si;
 	unsigned long di;
 	unsigned long orig_ax;
-	unsigned long ip;
 };
 
 struct thread_info {

@@ -52,6 +52,15 @@ volatile struct window window SEC(".data.window");
 #define CONTAINER(pointer, type, member) \
 	((type *)((char *)(pointer)-__builtin_preserve_field_info(((type *)0)->member, 0)))
 
+/* The verifier lets a typed pointer become a plain number only by way of memory. */
+static __always_inline u64 address_of(const void *pointer)
+{
+	u64 address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
 /* min(), in a form whose bound the verifier sees. */
 static __always_inline u64 at_most(u64 value, u64 limit)
 {

@@ -4,6 +4,8 @@
 
 #include "bpf/lib/base.h"
 
+#define RING_RECORD_OVERHEAD 16 /* its header, and padding at most */
+
 /* The loader sets the size. */
 #define RING(name)                                  \
 	struct {                                    \
@@ -12,12 +14,9 @@
 	} name SEC(".maps")
 
 /* Wakes the reader when a record of this size takes the backlog past another threshold. */
-static __always_inline u64 ring_wakeup(void *ring, u64 size)
+static __always_inline u64 backlog_wakeup(u64 backlog, u64 size)
 {
-	u64 backlog = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-	u64 header_and_padding = 16;
-
-	if (backlog % runtime.wakeup_bytes + size + header_and_padding >= runtime.wakeup_bytes)
+	if ((backlog & (runtime.wakeup_bytes - 1)) + size + RING_RECORD_OVERHEAD >= runtime.wakeup_bytes)
 		return BPF_RB_FORCE_WAKEUP;
 	return BPF_RB_NO_WAKEUP;
 }
@@ -25,7 +24,30 @@ static __always_inline u64 ring_wakeup(void *ring, u64 size)
 /* Counts no loss: for one of several records that make up an event. */
 static __always_inline bool ring_try_send(void *ring, void *record, u64 size)
 {
-	return !bpf_ringbuf_output(ring, record, size, ring_wakeup(ring, size));
+	return !bpf_ringbuf_output(ring, record, size, backlog_wakeup(bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), size));
+}
+
+static __always_inline bool ring_try_send_now(void *ring, void *record, u64 size)
+{
+	return !bpf_ringbuf_output(ring, record, size, BPF_RB_FORCE_WAKEUP);
+}
+
+/* For a record that is written in place. Its size must be a constant. */
+static __always_inline void *ring_try_reserve(void *ring, u64 size)
+{
+	return bpf_ringbuf_reserve(ring, size, 0);
+}
+
+static __always_inline void ring_commit(void *ring, void *record, u64 size, bool keep)
+{
+	/* The backlog already includes this record. */
+	u64 backlog = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	u64 wakeup = backlog_wakeup(backlog - size - RING_RECORD_OVERHEAD, size + RING_RECORD_OVERHEAD);
+
+	if (keep)
+		bpf_ringbuf_submit(record, wakeup);
+	else
+		bpf_ringbuf_discard(record, wakeup);
 }
 
 static __always_inline void ring_send(void *ring, void *record, u64 size)

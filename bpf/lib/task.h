@@ -33,14 +33,14 @@ GLOBAL u32 number_in_our_namespace(u64 pid_address)
 	return 0;
 }
 
-static __always_inline u32 task_tid(struct task_struct *task)
+/* These two are for a task that is known only by its address. */
+static __always_inline u32 untyped_task_tid(struct task_struct *task)
 {
 	if (!runtime.pidns)
-		return KREAD(task, pid);
+		return BPF_CORE_READ(task, pid);
 	return number_in_our_namespace((u64)BPF_CORE_READ(task, thread_pid));
 }
 
-/* For a task that is known only by its address. */
 static __always_inline u32 untyped_task_pid(struct task_struct *task)
 {
 	if (!runtime.pidns)
@@ -51,6 +51,11 @@ static __always_inline u32 untyped_task_pid(struct task_struct *task)
 static __always_inline u32 task_pid(struct task_struct *task)
 {
 	return runtime.pidns ? untyped_task_pid(task) : (u32)KREAD(task, tgid);
+}
+
+static __always_inline u32 task_tid(struct task_struct *task)
+{
+	return runtime.pidns ? untyped_task_tid(task) : (u32)KREAD(task, pid);
 }
 
 /* The task's innermost namespace, and its process id there. */
@@ -85,6 +90,12 @@ static __always_inline u32 task_state(struct task_struct *task)
 	if (bpf_core_field_exists(new->__state))
 		return KREAD(new, __state);
 	return BPF_CORE_READ(old, state);
+}
+
+static __always_inline bool task_in_iowait(struct task_struct *task)
+{
+	return runtime.typed_tasks ? BPF_CORE_READ_BITFIELD(task, in_iowait)
+				   : BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 }
 
 static __always_inline bool task_on_cpu(struct task_struct *task)

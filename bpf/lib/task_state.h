@@ -28,7 +28,8 @@
                                                                                                 \
 	static __always_inline typeof(state_type) *name##_create(struct task_struct *task)      \
 	{                                                                                       \
-		typeof(state_type) zero = { 0 }, *state;                                        \
+		static const typeof(state_type) zero;  \
+		typeof(state_type) *state;                                        \
 		u64 key = (u64)task;                                                            \
                                                                                                 \
 		if (runtime.task_storage)                                                       \

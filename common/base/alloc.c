@@ -13,29 +13,29 @@ static void *checked(void *memory)
 	return memory;
 }
 
-void *xzalloc(size_t size)
+void *mem_zalloc(size_t size)
 {
 	return checked(calloc(1, size ? size : 1));
 }
 
-void *xrealloc(void *old, size_t count, size_t size)
+void *mem_resize(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, count ? count : 1, size));
 }
 
-void *xmemdup(const void *data, size_t size)
+void *mem_dup(const void *data, size_t size)
 {
-	void *copy = xrealloc(NULL, size, 1);
+	void *copy = mem_resize(NULL, size, 1);
 
 	return size ? memcpy(copy, data, size) : copy;
 }
 
-char *xstrdup(const char *text)
+char *str_dup(const char *text)
 {
 	return checked(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *str_format(const char *format, ...)
 {
 	va_list args;
 	char *text;

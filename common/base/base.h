@@ -16,11 +16,11 @@
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 /* Input sizes are bounded before they reach these, so running out of memory ends the program. */
-void *xzalloc(size_t size) __attribute__((returns_nonnull));
-void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
-void *xmemdup(const void *data, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+void *mem_zalloc(size_t size) __attribute__((returns_nonnull));
+void *mem_resize(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+void *mem_dup(const void *data, size_t size) __attribute__((returns_nonnull));
+char *str_dup(const char *text) __attribute__((returns_nonnull));
+char *str_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
 static inline bool streq(const char *a, const char *b)
 {

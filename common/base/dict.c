@@ -89,7 +89,7 @@ static void grow(struct dict *dict)
 
 	free(dict->buckets);
 	dict->nr_buckets = dict->nr_buckets ? dict->nr_buckets * 2 : 16;
-	dict->buckets = xzalloc(dict->nr_buckets * sizeof(void *));
+	dict->buckets = mem_zalloc(dict->nr_buckets * sizeof(void *));
 	dict_for_each(value, dict)
 		link_entry(dict, entry_of(value));
 }
@@ -110,7 +110,7 @@ void *dict_put(struct dict *dict, const void *key, size_t key_size, size_t value
 		return value;
 	if (dict_len(dict) >= dict->nr_buckets)
 		grow(dict);
-	entry = xzalloc(sizeof(*entry) + key_offset + key_size + 1);
+	entry = mem_zalloc(sizeof(*entry) + key_offset + key_size + 1);
 	entry->hash = hash;
 	entry->index = dict_len(dict);
 	entry->key_offset = key_offset;
@@ -137,7 +137,7 @@ void dict_remove(struct dict *dict, void *value)
 
 void **dict_sorted(const struct dict *dict, int (*compare)(const void *, const void *))
 {
-	void **values = xmemdup(dict->values.at, dict_len(dict) * sizeof(void *));
+	void **values = mem_dup(dict->values.at, dict_len(dict) * sizeof(void *));
 
 	qsort(values, dict_len(dict), sizeof(void *), compare);
 	return values;

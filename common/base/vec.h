@@ -15,7 +15,7 @@ static inline void *vec_grow(void *items, size_t *cap, size_t needed, size_t ite
 	if (items && needed <= *cap)
 		return items;
 	*cap = MAX(needed, *cap * 2 + 8);
-	return xrealloc(items, *cap, item_size);
+	return mem_resize(items, *cap, item_size);
 }
 
 #define VEC_ITEM_SIZE(vec) sizeof(typeof(*(vec)->at))

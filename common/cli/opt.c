@@ -82,7 +82,7 @@ static int apply(struct parser *parser, const char *spelling, const char **attac
 static int parse_long(struct parser *parser, const char *word)
 {
 	const char *equals = strchr(word, '='), *attached = equals ? equals + 1 : NULL;
-	char *spelling = xasprintf("%.*s", (int)strcspn(word, "="), word);
+	char *spelling = str_format("%.*s", (int)strcspn(word, "="), word);
 	int err = apply(parser, spelling, &attached);
 
 	if (!err && attached)
@@ -111,7 +111,7 @@ static int parse_positional(struct parser *parser, const char *word)
 	void *base = NULL;
 
 	if (parser->line->operands) {
-		vec_push(parser->line->operands, xstrdup(word));
+		vec_push(parser->line->operands, str_dup(word));
 		return 0;
 	}
 	if (!positional || !positional->name) {

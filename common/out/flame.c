@@ -40,8 +40,8 @@ char *flame_title(const struct output *output)
 	struct utsname host = {};
 
 	if (!output->traced || uname(&host))
-		return xasprintf("bpflight %s", flame->view->tool);
-	return xasprintf("bpflight %s on %s", flame->view->tool, host.nodename);
+		return str_format("bpflight %s", flame->view->tool);
+	return str_format("bpflight %s on %s", flame->view->tool, host.nodename);
 }
 
 void flame_caption(const struct output *output, const struct summary *summary, string_vec *lines)
@@ -64,5 +64,5 @@ void flame_caption(const struct output *output, const struct summary *summary, s
 	}
 	vec_push(lines, buf_str(&totals));
 	vec_for_each(note, &summary->notes)
-		vec_push(lines, xstrdup(*note));
+		vec_push(lines, str_dup(*note));
 }

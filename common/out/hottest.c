@@ -56,7 +56,7 @@ void hottest_view(struct view *view, u32 count, bool compared)
 
 struct profile *hottest_new(void)
 {
-	struct profile *profile = xzalloc(sizeof(*profile));
+	struct profile *profile = mem_zalloc(sizeof(*profile));
 
 	profile->by_module = true;
 	return profile;
@@ -121,7 +121,7 @@ static int compare_rows(const void *left, const void *right)
 void hottest_write(struct profile *profile, struct output *output, const struct view *view)
 {
 	size_t count = 0;
-	struct row *rows = xzalloc(dict_len(&profile->functions) * sizeof(*rows));
+	struct row *rows = mem_zalloc(dict_len(&profile->functions) * sizeof(*rows));
 	const struct function *function;
 	const struct path *path;
 

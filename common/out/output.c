@@ -93,7 +93,7 @@ int output_open(struct output *output, const char *path)
 void output_start(struct output *output, const struct view *const *views, size_t nr_views)
 {
 	output->nr_views = nr_views;
-	output->state = xzalloc(output->sink->state_size);
+	output->state = mem_zalloc(output->sink->state_size);
 	output->realtime_offset = host_realtime_offset();
 	output->report_time = clock_ns(CLOCK_REALTIME);
 	output->started = output->report_time - output->realtime_offset;

@@ -227,7 +227,7 @@ static void gzip(struct buf *out, const struct buf *data)
 {
 	z_stream stream = { .next_in = (u8 *)data->data, .avail_in = data->len };
 
-	/* These fail only for want of memory, like xzalloc(). */
+	/* These fail only for want of memory, like mem_zalloc(). */
 	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY))
 		abort();
 	stream.avail_out = deflateBound(&stream, data->len);

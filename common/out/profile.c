@@ -69,7 +69,7 @@ struct path **profile_sorted(struct profile *profile)
 {
 	void **functions = dict_sorted(&profile->functions, compare_functions);
 	size_t count = dict_len(&profile->paths);
-	struct path **paths = xmemdup(profile->paths.values.at, count * sizeof(void *));
+	struct path **paths = mem_dup(profile->paths.values.at, count * sizeof(void *));
 
 	for (size_t i = 0; i < dict_len(&profile->functions); i++)
 		((struct function *)functions[i])->rank = i;

@@ -49,7 +49,7 @@ static void begin(struct output *output, const struct view *view)
 static void write_hist(struct buf *out, const struct view *view, const struct hist *hist,
 		       const char *labels)
 {
-	char *name = xasprintf("bpflight_%s_%s", view->tool, unit_suffix(view->unit));
+	char *name = str_format("bpflight_%s_%s", view->tool, unit_suffix(view->unit));
 	const char *comma = *labels ? "," : "";
 	u64 below = 0;
 

@@ -13,12 +13,12 @@ void run_init(struct run *run)
 
 struct job *run_add(struct run *run, const struct tool *tool)
 {
-	struct job *job = xzalloc(sizeof(*job));
+	struct job *job = mem_zalloc(sizeof(*job));
 
 	job->tool = tool;
 	job->run = run;
-	job->state = tool->defaults ? xmemdup(tool->defaults, tool->state_size) : xzalloc(tool->state_size);
-	job->shape_state = xzalloc(tool->shape->state_size);
+	job->state = tool->defaults ? mem_dup(tool->defaults, tool->state_size) : mem_zalloc(tool->state_size);
+	job->shape_state = mem_zalloc(tool->shape->state_size);
 	job->view = (struct view){
 		.tool = tool->name,
 		.summary = tool->summary,
@@ -97,7 +97,7 @@ void job_note(struct job *job, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	run_note(job->run, xstrdup(text));
+	run_note(job->run, str_dup(text));
 }
 
 void job_skip_self(struct job *job)

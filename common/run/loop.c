@@ -111,7 +111,7 @@ static void read_exits(struct loop *loop)
 		}
 	}
 	if (loop->pidfds.len && !loop->living) {
-		run_note(loop->run, xstrdup("the trace ended because every process of --pid has exited"));
+		run_note(loop->run, str_dup("the trace ended because every process of --pid has exited"));
 		loop->done = true;
 	}
 }
@@ -247,7 +247,7 @@ static int serve(struct loop *loop)
 
 static int announce(struct run *run)
 {
-	const struct view **views = xzalloc(run->jobs.len * sizeof(void *));
+	const struct view **views = mem_zalloc(run->jobs.len * sizeof(void *));
 	int ready_fd = (int)run->options.ready_fd.value, err;
 
 	for (size_t i = 0; i < run->jobs.len; i++)

@@ -40,7 +40,7 @@ void run_note_losses(struct run *run)
 		u64 count = run->summary.lost_by[reason];
 
 		if (count)
-			run_note(run, xasprintf("lost %llu event%s (%s): %s", count, plural(count),
+			run_note(run, str_format("lost %llu event%s (%s): %s", count, plural(count),
 						loss_key(reason), explanations[reason]));
 	}
 }

@@ -85,7 +85,7 @@ static int report_keyed(struct job *job, struct hist *hist)
 	struct collection collection = { .job = job };
 	int err = generation_take(&job->probe, "hist_keyed", job->generation, take_keyed, &collection);
 	size_t count = dict_len(&collection.entries);
-	struct entry **entries = xmemdup(collection.entries.values.at, count * sizeof(void *));
+	struct entry **entries = mem_dup(collection.entries.values.at, count * sizeof(void *));
 
 	qsort_r(entries, count, sizeof(void *), compare_entries, &job->view);
 	for (size_t i = 0; i < count; i++) {
@@ -102,7 +102,7 @@ static int report_keyed(struct job *job, struct hist *hist)
 
 static int report_plain(struct job *job, struct hist *hist)
 {
-	void *key = xzalloc(job->tool->key_size), *row = xzalloc(job->tool->row_size);
+	void *key = mem_zalloc(job->tool->key_size), *row = mem_zalloc(job->tool->row_size);
 	int err;
 
 	*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };

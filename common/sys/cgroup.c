@@ -29,7 +29,7 @@ static void walk(const char *path, int depth, visit_fn *visit, void *context)
 
 		if (entry->d_type != DT_DIR || streq(entry->d_name, ".") || streq(entry->d_name, ".."))
 			continue;
-		child = xasprintf("%s/%s", path, entry->d_name);
+		child = str_format("%s/%s", path, entry->d_name);
 		walk(child, depth + 1, visit, context);
 		free(child);
 	}
@@ -44,7 +44,7 @@ static bool locate(const cgroup_mount_vec *mounts, const char *path, struct cgro
 		return false;
 	vec_for_each(mount, mounts) {
 		if (mount->device == status.st_dev) {
-			*cgroup = (struct cgroup){ mount, xstrdup(path), status.st_ino };
+			*cgroup = (struct cgroup){ mount, str_dup(path), status.st_ino };
 			return true;
 		}
 	}
@@ -56,7 +56,7 @@ int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgro
 	if (locate(mounts, path, cgroup))
 		return 0;
 	vec_for_each(mount, mounts) {
-		char *full = xasprintf("%s/%s", mount->path, path + (*path == '/'));
+		char *full = str_format("%s/%s", mount->path, path + (*path == '/'));
 		bool found = *path && locate(mounts, full, cgroup);
 
 		free(full);
@@ -86,11 +86,11 @@ static bool visit_candidate(void *context, const char *path, u64 id, int depth)
 	if (!search->found || (search->outermost_wins && depth < search->depth)) {
 		free(search->found);
 		free(search->rival);
-		search->found = xstrdup(path);
+		search->found = str_dup(path);
 		search->rival = NULL;
 		search->depth = depth;
 	} else if (!search->rival && (!search->outermost_wins || depth == search->depth)) {
-		search->rival = xstrdup(path);
+		search->rival = str_dup(path);
 	}
 	return false;
 }
@@ -186,7 +186,7 @@ static bool visit_named(void *context, const char *path, u64 id, int depth)
 	struct cgroup_names *names = context;
 	const char *root = depth && streq(names->mount->root, "/") ? "" : names->mount->root;
 
-	remember(names, id, xasprintf("%s%s", root, path + strlen(names->mount->path)));
+	remember(names, id, str_format("%s%s", root, path + strlen(names->mount->path)));
 	names->newest = MAX(names->newest, id);
 	return true;
 }
@@ -203,7 +203,7 @@ const char *cgroup_name(struct cgroup_names *names, u64 id)
 	if (id > names->newest)
 		walk(names->mount->path, 0, visit_named, names);
 	names->newest = MAX(names->newest, id);
-	return remember(names, id, xasprintf("[cgroup %llu]", id));
+	return remember(names, id, str_format("[cgroup %llu]", id));
 }
 
 void cgroup_names_free(struct cgroup_names *names)

@@ -25,7 +25,7 @@ static bool list_has(const char *list, const char *item, size_t length)
 /* mountinfo writes a space as \040. */
 static char *unescape_path(const char *text)
 {
-	char *path = xstrdup(text), *out = path;
+	char *path = str_dup(text), *out = path;
 
 	while (*text) {
 		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {

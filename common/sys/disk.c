@@ -21,15 +21,15 @@ static void replace_byte(char *text, char from, char to)
 static bool sysfs_folder(const char *name, char folder[PATH_MAX])
 {
 	const char *in_dev = after_prefix(name, "/dev/");
-	char *entry = xstrdup(in_dev ? in_dev : name), *link;
+	char *entry = str_dup(in_dev ? in_dev : name), *link;
 	struct stat status;
 	bool found;
 
 	replace_byte(entry, '/', '!');
 	if (strchr(name, '/') && !stat(name, &status) && S_ISBLK(status.st_mode))
-		link = xasprintf("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
+		link = str_format("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
 	else
-		link = xasprintf("/sys/class/block/%s", entry);
+		link = str_format("/sys/class/block/%s", entry);
 	found = *entry && *entry != '.' && realpath(link, folder);
 	free(link);
 	free(entry);
@@ -58,7 +58,7 @@ int disk_find(const char *name, struct disk *disk)
 
 	if (!sysfs_folder(name, folder))
 		return refuse(name);
-	number_file = xasprintf("%s/partition", folder);
+	number_file = str_format("%s/partition", folder);
 	if (read_number(number_file, &partition))
 		*strrchr(folder, '/') = 0;
 	free(number_file);

@@ -66,7 +66,7 @@ char *read_text(const char *path_format, ...)
 	if (!read_all(fd, &text, TEXT_SIZE_MAX)) {
 		if (text.len && text.data[text.len - 1] == '\n')
 			text.len--;
-		copy = xstrdup(buf_str(&text));
+		copy = str_dup(buf_str(&text));
 	}
 	close(fd);
 	buf_free(&text);
@@ -114,14 +114,17 @@ int read_lines(int fd, size_t line_limit, u64 limit,
 	return err;
 }
 
+int open_in_root(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
 int open_regular(int root, const char *path, bool follow_last_link)
 {
-	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC | (follow_last_link ? 0 : O_NOFOLLOW),
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-	};
-	int handle = root == AT_FDCWD ? open(path, (int)how.flags)
-				      : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	int flags = O_PATH | O_CLOEXEC | (follow_last_link ? 0 : O_NOFOLLOW);
+	int handle = root == AT_FDCWD ? open(path, flags) : open_in_root(root, path, flags);
 	struct stat status;
 	char link[32];
 	int fd = -1;

@@ -21,8 +21,11 @@ int read_lines(int fd, size_t line_limit, u64 limit,
 
 /*
  * Opens a regular file of somebody else's for reading, without waking a device or blocking on a
- * FIFO. With a `root` other than AT_FDCWD, neither the path nor its links can leave that folder.
+ * FIFO. A `root` other than AT_FDCWD confines the path, as below.
  */
 int open_regular(int root, const char *path, bool follow_last_link);
+
+/* Neither the path nor its links can leave the folder `root`. */
+int open_in_root(int root, const char *path, int flags);
 
 void close_if_open(int *fd);

@@ -21,14 +21,14 @@ static int check_program(const char *path)
 static int search_path(const char *name, char **path)
 {
 	const char *list = getenv("PATH");
-	char *folders = xstrdup(list ? list : "/usr/local/bin:/usr/bin:/bin"), *rest = folders;
+	char *folders = str_dup(list ? list : "/usr/local/bin:/usr/bin:/bin"), *rest = folders;
 	int err = ENOENT;
 
 	for (char *folder; err && *name && (folder = strsep(&rest, ":"));) {
 		int result;
 
 		free(*path);
-		*path = xasprintf("%s/%s", *folder ? folder : ".", name);
+		*path = str_format("%s/%s", *folder ? folder : ".", name);
 		result = check_program(*path);
 		if (result != ENOENT)
 			err = result;
@@ -43,7 +43,7 @@ int launch_find(struct launch *launch, char *const *argv)
 
 	launch->argv = argv;
 	if (strchr(argv[0], '/')) {
-		launch->path = xstrdup(argv[0]);
+		launch->path = str_dup(argv[0]);
 		err = check_program(launch->path);
 	} else {
 		err = search_path(argv[0], &launch->path);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/base/parse.h"
 #include "common/sys/file.h"
@@ -43,6 +44,21 @@ bool proc_status(u32 id, struct proc_status *status)
 		};
 	free(text);
 	return state != NULL;
+}
+
+u64 proc_start_time(u32 pid)
+{
+	char *text = read_text("/proc/%u/stat", pid);
+	const char *at = text ? strrchr(text, ')') : NULL;
+	u64 ticks = 0, boot = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+
+	/* It is field 22, and the name that ends here is field 2. */
+	for (int field = 2; at && field < 22; field++)
+		at = strchr(at + 1, ' ');
+	if (!at || (at++, !scan_u64(&at, &ticks)))
+		boot = 0;
+	free(text);
+	return boot + ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 u32 proc_parent(u32 pid)

@@ -31,7 +31,7 @@ int generation_take(const struct probe *probe, const char *name, u32 generation,
 {
 	const struct bpf_map *map = bpf_object__find_map_by_name(probe->object, name);
 	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
-	char *keys = xzalloc(BATCH * key_size), *values = xzalloc(BATCH * value_size);
+	char *keys = mem_zalloc(BATCH * key_size), *values = mem_zalloc(BATCH * value_size);
 	u32 cursor = 0;
 	int end = 0, err = 0;
 
@@ -63,7 +63,7 @@ int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_
 			       void *context)
 {
 	int fd = probe_map_fd(probe, "hist_plain"), nr_cpus = libbpf_num_possible_cpus(), err = 0;
-	struct hist_octave *cpus = xzalloc(nr_cpus * sizeof(*cpus));
+	struct hist_octave *cpus = mem_zalloc(nr_cpus * sizeof(*cpus));
 
 	for (u32 octave = 0; !err && octave < HIST_OCTAVES; octave++) {
 		u32 index = generation * HIST_OCTAVES + octave;

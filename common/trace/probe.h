@@ -37,9 +37,13 @@ int probe_open(struct probe *probe, const struct bpf_image *image);
 int probe_set_constants(struct probe *probe, const char *section, const void *data, size_t size);
 /* A program whose section starts with '?' is loaded only on request. */
 void probe_enable(struct probe *probe, const char *program, bool enabled);
+/* Enables those tracepoint programs, of the ones whose name has this prefix, that can attach. */
+void probe_enable_available(struct probe *probe, const char *prefix, const struct kernel *kernel);
+/* Leaves out a TASK_STATE() that no enabled program uses. */
+void probe_drop_task_state(struct probe *probe, const char *name);
 /* These leave alone a map that the object does not have. */
 void probe_resize(struct probe *probe, const char *map, u32 entries);
-void probe_set_value_size(struct probe *probe, const char *map, u32 size);
+void probe_grow_values(struct probe *probe, const char *map, size_t more_bytes);
 /* Resizes every hash that the tool's own traffic fills. */
 void probe_resize_hashes(struct probe *probe, u32 entries);
 u32 probe_capacity(const struct probe *probe, const char *map);

@@ -42,6 +42,35 @@ void probe_enable(struct probe *probe, const char *program, bool enabled)
 	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, program), enabled);
 }
 
+static const char *tracepoint_of(const struct bpf_program *program)
+{
+	return after_prefix(bpf_program__section_name(program), "tp_btf/");
+}
+
+void probe_enable_available(struct probe *probe, const char *prefix, const struct kernel *kernel)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, probe->object)
+		if (after_prefix(bpf_program__name(program), prefix))
+			bpf_program__set_autoload(program, kernel_has_tracepoint(kernel, tracepoint_of(program)));
+}
+
+void probe_drop_task_state(struct probe *probe, const char *name)
+{
+	char *prefix = str_format("%s_", name);
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, probe->object)
+		if (after_prefix(bpf_map__name(map), prefix))
+			bpf_map__set_autocreate(map, false);
+	bpf_object__for_each_program(program, probe->object)
+		if (after_prefix(bpf_program__name(program), prefix))
+			bpf_program__set_autoload(program, false);
+	free(prefix);
+}
+
 void probe_resize(struct probe *probe, const char *name, u32 entries)
 {
 	struct bpf_map *map = find_map(probe, name);
@@ -50,12 +79,12 @@ void probe_resize(struct probe *probe, const char *name, u32 entries)
 		bpf_map__set_max_entries(map, entries);
 }
 
-void probe_set_value_size(struct probe *probe, const char *name, u32 size)
+void probe_grow_values(struct probe *probe, const char *name, size_t more_bytes)
 {
 	struct bpf_map *map = find_map(probe, name);
 
 	if (map)
-		bpf_map__set_value_size(map, size);
+		bpf_map__set_value_size(map, bpf_map__value_size(map) + more_bytes);
 }
 
 u32 probe_capacity(const struct probe *probe, const char *map)
@@ -84,7 +113,7 @@ static void settle_map(const struct probe *probe, struct bpf_map *map, const str
 	const char *name = bpf_map__name(map);
 	u32 entries = bpf_map__max_entries(map);
 	bool for_tree = after_prefix(name, "shared_tree");
-	bool wanted = !for_tree || probe->runtime.scope.by_tree || probe->runtime.scope.by_command;
+	bool wanted = bpf_map__autocreate(map) && (!for_tree || probe->runtime.scope.by_tree || probe->runtime.scope.by_command);
 
 	if (bpf_map__type(map) == BPF_MAP_TYPE_TASK_STORAGE) {
 		bpf_map__set_autocreate(map, wanted && kernel->task_storage);
@@ -102,7 +131,7 @@ static void settle_map(const struct probe *probe, struct bpf_map *map, const str
 static int settle_program(struct probe *probe, struct bpf_program *program,
 			  const struct kernel *kernel)
 {
-	const char *tracepoint = after_prefix(bpf_program__section_name(program), "tp_btf/");
+	const char *tracepoint = tracepoint_of(program);
 
 	if (has_suffix(bpf_program__name(program), "_fallback") && kernel->task_storage)
 		bpf_program__set_autoload(program, false);

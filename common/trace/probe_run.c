@@ -139,7 +139,7 @@ int probe_set_window(struct probe *probe, bool open, u32 generation)
 void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS])
 {
 	int nr_cpus = libbpf_num_possible_cpus();
-	u64 *counts = xzalloc(nr_cpus * sizeof(*counts));
+	u64 *counts = mem_zalloc(nr_cpus * sizeof(*counts));
 
 	for (u32 reason = 0; reason < LOSS_REASONS; reason++)
 		if (!bpf_map_lookup_elem(probe_map_fd(probe, "losses"), &reason, counts))

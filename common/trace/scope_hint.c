@@ -19,7 +19,7 @@ char *scope_hint_children(const struct scope *scope)
 	vec_free(&pids);
 	if (!children)
 		return NULL;
-	return xasprintf("pid %u has %u %s, which --pid leaves out: try --tree %u", parent, children,
+	return str_format("pid %u has %u %s, which --pid leaves out: try --tree %u", parent, children,
 			 children == 1 ? "child" : "children", parent);
 }
 
@@ -43,10 +43,10 @@ char *scope_hint_empty(const struct scope *scope)
 
 	for (u32 i = 0; i < config->nr_cgroups; i++)
 		if (!cgroup_has_tasks(&scope->cgroups[i]))
-			return xasprintf("the cgroup %s holds no process", scope->cgroups[i].path);
+			return str_format("the cgroup %s holds no process", scope->cgroups[i].path);
 	if (config->by_comm && !anyone_has_comm(config->comm))
-		return xasprintf("no running process is named exactly '%s': see ps -eLo comm", config->comm);
+		return str_format("no running process is named exactly '%s': see ps -eLo comm", config->comm);
 	if (scopes > 1)
-		return xstrdup("a task must be in every one of the scopes given");
+		return str_dup("a task must be in every one of the scopes given");
 	return NULL;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/run/run.h"
-#include "common/sys/file.h"
+#include "common/sym/kallsyms.h"
 #include "common/sys/host.h"
 #include "common/sys/perf_event.h"
 #include "common/sys/proc.h"
@@ -69,6 +69,23 @@ static int check_mapped_files(void)
 					  "libraries that were deleted or replaced have no names");
 }
 
+static int check_built_with(bool present, const char *without, const char *package)
+{
+	if (present)
+		return 0;
+	return with_fix(fail(EOPNOTSUPP, "left out of this build, so %s", without), "install %s, and run make again", package);
+}
+
+static int check_demangling(void)
+{
+	return check_built_with(WITH_LIBIBERTY, "C++ and Rust names stay mangled", "libiberty-dev");
+}
+
+static int check_mini_debug_info(void)
+{
+	return check_built_with(WITH_LZMA, "Fedora's and RHEL's programs have fewer names", "liblzma-dev");
+}
+
 static const struct {
 	const char *name;
 	int (*check)(void);
@@ -78,6 +95,9 @@ static const struct {
 	{ "btf", check_btf, "the kernel describes its types" },
 	{ "lockdown", host_check_lockdown, "BPF may read kernel memory" },
 	{ "proc", proc_check, "/proc shows this pid namespace" },
+	{ "kernel-symbols", kallsyms_check, "kernel frames can be named" },
+	{ "demangling", check_demangling, "C++ and Rust names are demangled" },
+	{ "minidebuginfo", check_mini_debug_info, "the symbols in .gnu_debugdata are read" },
 	{ "process-memory", check_process_memory, "sleeping threads' stacks can be read" },
 	{ "mapped-files", check_mapped_files, "deleted programs and libraries can be opened" },
 };
@@ -100,7 +120,7 @@ static void check_host(struct table *table)
 	char *detail;
 
 	uname(&host);
-	detail = xasprintf("%s on %s, %s kprobes, %s tracefs (no tool needs either)", host.release,
+	detail = str_format("%s on %s, %s kprobes, %s tracefs (no tool needs either)", host.release,
 			   host.machine, perf_has_kprobes() ? "with" : "without",
 			   access("/sys/kernel/tracing/events", F_OK) ? "without" : "with");
 	add(table, "host", "kernel", 0, detail);
@@ -108,6 +128,7 @@ static void check_host(struct table *table)
 	for (size_t i = 0; i < ARRAY_SIZE(host_checks); i++)
 		add(table, "host", host_checks[i].name, host_checks[i].check(), host_checks[i].if_ok);
 	check_cgroups(table);
+	add(table, "host", "unwinder", 0, KERNEL_UNWIND ? "walks in the kernel, or from copies" : "walks from copies; this build leaves out the in-kernel one");
 }
 
 static bool try_tool(struct table *table, const struct tool *tool)

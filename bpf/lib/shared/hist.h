@@ -33,7 +33,7 @@ static inline u64 log2_floor(u64 value)
 	for (u64 shift = 32; shift; shift /= 2) {
 		u64 above = -(value >> shift);
 
-		__asm__("" : "+r"(above)); /* or the compiler turns it back into a branch */
+		OPAQUE(above); /* or the compiler turns it back into a branch */
 		above = (above >> 63) * shift;
 		value >>= above;
 		log += above;

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * How stacks travel. Each distinct one is sent once, under a hash that is its id; totals are
+ * keyed by ids. A stack that BPF cannot walk is sent as a copy, under an id used only once.
+ */
+#pragma once
+
+#include "bpf/lib/shared/python.h"
+#include "bpf/lib/shared/unwind.h"
+
+#define STACK_PAGE_SIZE 4096
+#define KERNEL_DEPTH_MAX 127
+#define MAPPINGS_MAX 512
+/* Room in a record, for each frame of the depth limit: native, Python and Python's anchors. */
+#define FRAMES_PER_DEPTH 3
+#define COPY_ID_BIT (1ULL << 63)
+
+/* File ids that are not hashes of an inode. */
+enum { FILE_NONE, FILE_ANONYMOUS, FILE_VDSO, FILE_PYTHON, FILE_IDS_RESERVED };
+
+enum unwind_mode { UNWIND_AUTO, UNWIND_KERNEL, UNWIND_COPY, UNWIND_FP };
+
+struct stack_config {
+	u32 mode;
+	u32 depth;
+	u32 copy_pages;
+	bool user, kernel;
+};
+
+/* What user space has learnt of a file. */
+struct file_info {
+	u32 ready; /* its table, which may be empty, is in the kernel */
+	u32 first_row, nr_rows, first_rule;
+	u64 python_runtime; /* the distance to _PyRuntime from where file offset 0 would be mapped */
+	struct python_layout python;
+};
+
+struct mapping {
+	u64 start, end;
+	u64 offset;
+	u64 file;
+};
+
+/* For anonymous memory the offset is an address; for Python, a name's id, with `sp` its anchor. */
+struct raw_frame {
+	u64 file;
+	u64 offset;
+	u64 sp;
+};
+
+enum task_activity { TASK_UNTOLD, TASK_SLEEP, TASK_IO, TASK_PREEMPTED, TASK_THROTTLED, TASK_ON_CPU };
+enum interrupt_kind { BY_TASK, BY_DEVICE, BY_TIMER, BY_OTHER_CPU, BY_SOFTIRQ, BY_UNKNOWN };
+
+struct stack_owner {
+	u32 pid, tid;	      /* for a softirq, `tid` is its number */
+	char comm[COMM_SIZE]; /* for a device's interrupt, its name */
+	u64 user, kernel;     /* ids; 0 for no stack */
+};
+
+struct stack_key {
+	u32 generation;
+	u8 job, activity, ongoing, woken_by;
+	struct stack_owner task, waker;
+};
+
+struct stack_total {
+	u64 value, count;
+};
+
+enum stack_record_type {
+	SENT_FILE,
+	SENT_PYTHON_NAME,
+	SENT_KERNEL_STACK,
+	SENT_USER_STACK,
+	SENT_COPY_BEGIN,
+	SENT_COPY_PAGE,
+	SENT_COPY_END,
+	SENT_TOTAL,
+};
+
+struct record_head {
+	u32 type;
+	u32 source; /* the scratch slot and job: one source's records arrive in order */
+	u64 id;
+};
+
+#define SOURCE_JOB_SHIFT 16
+
+static inline u32 record_job(const struct record_head *head)
+{
+	return head->source >> SOURCE_JOB_SHIFT;
+}
+
+/* What BPF saw of a file, to know it again. */
+struct file_facts {
+	u64 inode, size, mtime_ns;
+};
+
+struct file_record {
+	struct record_head head;
+	struct file_facts facts;
+	u64 start, end; /* of its mapping */
+	u32 tid, mount_namespace;
+	u32 path_size, padding;
+	/* Its names from the file up to the namespace's root, each with a NUL. */
+	char path[PATH_SIZE + 256];
+};
+
+struct python_name_record {
+	struct record_head head;
+	struct python_name name;
+};
+
+struct kernel_stack_record {
+	struct record_head head;
+	u64 addresses[KERNEL_DEPTH_MAX]; /* from the leaf */
+};
+
+/* Also ends a copy, with only its Python frames. */
+struct user_stack_record {
+	struct record_head head;
+	u32 pid, end;
+	u32 nr_native, nr_frames;
+	struct raw_frame frames[]; /* native ones from the leaf, then Python's from the leaf */
+};
+
+#define COPY_REMOTE 1	     /* no pages follow: the task is off CPU, so read its memory */
+#define COPY_SAME_MAPPINGS 2 /* as in this source's last copy */
+#define COPY_NO_MAPPINGS 4   /* BPF could not list them all */
+#define COPY_COMPAT 8
+#define COPY_ASLEEP 16
+
+struct copy_record {
+	struct record_head head;
+	u64 regs[DWARF_REGS];
+	u64 thread_pointer;
+	u64 switches;	  /* the task's count, which tells whether it has run since */
+	u64 pending_file; /* what kept BPF from walking it */
+	u32 pid, tid;
+	u32 flags, nr_mappings;
+	struct mapping mappings[MAPPINGS_MAX]; /* the executable ones, in order */
+};
+
+struct page_record {
+	struct record_head head; /* its id is the address */
+	u8 bytes[STACK_PAGE_SIZE];
+};
+
+/* A total that the map cannot hold: it is full, or an id is a copy's. */
+struct total_record {
+	struct record_head head;
+	struct stack_key key;
+	struct stack_total total;
+};

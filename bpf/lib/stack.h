@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Stacks for any tool: take one into a stack_owner, fill in stack_key(), and stack_add() a value.
+ * `slot` is capture_slot() of the program's role, or ITERATOR_SLOT.
+ */
+#pragma once
+
+#include "bpf/lib/stack/user.h"
+
+MAP(stack_totals, HASH, struct stack_key, struct stack_total, 16384);
+
+static const struct stack_total stack_total_zero;
+
+/* Returns the id of the first `size` bytes of kernel.addresses, or 0 if the ring is full. */
+GLOBAL u64 send_kernel_stack(u32 slot, u64 size)
+{
+	struct capture *capture = capture_at(slot);
+	u64 hash = SENT_KERNEL_STACK;
+	struct kernel_stack_record *record;
+
+	if (!capture)
+		return 0;
+	record = &capture->kernel;
+#pragma nounroll
+	for (u64 i = 0; i < KERNEL_DEPTH_MAX && i < size / sizeof(u64); i++)
+		hash = hash_add(hash, record->addresses[i]);
+	set_head(&record->head, SENT_KERNEL_STACK, slot, hash_to_id(hash));
+	return send_once(&record->head, sizeof(record->head) + at_most(size, sizeof(record->addresses)))
+		       ? record->head.id
+		       : 0;
+}
+
+static __always_inline bool task_has_user_stack(struct task_struct *task)
+{
+	return !(KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       !task_is_idle(task) && (KREAD(task, mm) || KREAD(task, flags) & PF_EXITING);
+}
+
+static __always_inline void stack_name_owner(struct stack_owner *owner, struct task_struct *task)
+{
+	owner->pid = task_pid(task);
+	owner->tid = task_tid(task);
+	__builtin_memset(owner->comm, 0, sizeof(owner->comm));
+	task_comm(task, owner->comm);
+}
+
+/* Decided by the compiler, as the verifier would try both ways. */
+static __always_inline bool is_remote(void *ctx)
+{
+	return __builtin_constant_p(!ctx) && !ctx;
+}
+
+/*
+ * Sets the owner's stacks. `ctx` is the program's for the current task, and NULL for a task that
+ * is off CPU; `task` is NULL for the kernel stack alone. False if it was lost, which is counted.
+ */
+static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void *ctx,
+				       struct task_struct *task)
+{
+	struct capture *capture = capture_at(slot);
+	u64 *addresses;
+	long size = 0;
+
+	owner->user = owner->kernel = 0;
+	if (!capture)
+		return false;
+	addresses = capture->kernel.addresses;
+	if (stacks.kernel)
+		size = !is_remote(ctx) ? bpf_get_stack(ctx, addresses, sizeof(capture->kernel.addresses), 0)
+			   : bpf_get_task_stack(task, addresses, sizeof(capture->kernel.addresses), 0);
+	if (size < 0) {
+		/* The kernel's buffer for it was in use on this CPU. */
+		lose(LOSS_RECURSION);
+		return false;
+	}
+	if (size && !(owner->kernel = send_kernel_stack(slot, size)))
+		goto ring_full;
+	if (!task || !stacks.user || !task_has_user_stack(task))
+		return true;
+	capture->regs_address = runtime.typed_tasks ? (u64)bpf_task_pt_regs(task) : user_regs_address(task);
+	capture->asleep = task_state(task) != TASK_RUNNING;
+	owner->user = capture_user_stack(slot, address_of(task), is_remote(ctx));
+	if (owner->user)
+		return true;
+ring_full:
+	lose(LOSS_RING_FULL);
+	return false;
+}
+
+/* An empty key, for the caller to fill in before stack_add(). */
+static __always_inline struct stack_key *stack_key(u32 slot)
+{
+	struct capture *capture = capture_at(slot);
+
+	if (!capture)
+		return NULL;
+	capture->total.key = (struct stack_key){ .job = runtime.job };
+	return &capture->total.key;
+}
+
+/* A value of 0 adds nothing, and only lets user space forget the key's copies. */
+GLOBAL int stack_add(u32 slot, u64 value)
+{
+	struct capture *capture = capture_at(slot);
+	struct stack_total *total = NULL;
+	struct total_record *record;
+	bool has_copy;
+
+	if (!capture)
+		return 0;
+	record = &capture->total;
+	record->key.generation = window.generation;
+	has_copy = (record->key.task.user | record->key.waker.user) & COPY_ID_BIT;
+	if (!has_copy && value)
+		total = map_entry(&stack_totals, &record->key, &stack_total_zero);
+	if (total) {
+		__sync_fetch_and_add(&total->value, value);
+		__sync_fetch_and_add(&total->count, 1);
+	} else if (has_copy || value) {
+		set_head(&record->head, SENT_TOTAL, slot, 0);
+		record->total = (struct stack_total){ value, 1 };
+		if (!ring_try_send(&shared_stack_ring, record, sizeof(*record)) && value)
+			lose(LOSS_RING_FULL);
+	}
+	return 0;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The working memory of one stack capture, and the maps that all of its steps use. */
+#pragma once
+
+#include "bpf/lib/ring.h"
+#include "bpf/lib/scratch.h"
+#include "bpf/lib/shared/stack.h"
+#include "bpf/lib/task.h"
+
+#define MAPLE_SLOTS 16
+
+const volatile struct stack_config stacks SEC(".rodata.stacks");
+/* Set by the loader if the kernel's VMA tree is not laid out as vma.h expects. */
+volatile u32 vma_tree_unusable SEC(".data.vma");
+
+struct vma_search {
+	u64 mm;
+	u64 vma, last; /* the result: a VMA or 0 for a gap, and its last address */
+	/* The maple node in hand, which covers `low` to `high`. */
+	u64 node, low, high;
+	u64 pivots[MAPLE_SLOTS], slots[MAPLE_SLOTS];
+	u32 nr_pivots;
+	bool is_leaf;
+};
+
+struct capture {
+	u64 task, regs_address;
+	struct saved_regs saved;
+	u64 hash;
+	u64 copies;    /* made so far */
+	u64 listed_mm; /* whose mappings an iterator sent last */
+	u64 cursor, limit;
+	bool asleep, only_python, failed;
+	struct vma_search search;
+	struct mapping mapping;
+	struct file_info info;
+	struct unwind_rule rule;
+	struct unwinder unwinder;
+	struct python_walk python;
+	struct {
+		u64 dentry, mount;
+	} path;
+	struct total_record total;
+	struct python_name_record python_name;
+	struct kernel_stack_record kernel;
+	struct file_record file;
+	struct copy_record copy;
+	struct user_stack_record user; /* the loader adds room for the frames */
+};
+
+/* No object takes stacks in more than two programs. */
+enum { ROLE_FIRST, ROLE_SECOND, CAPTURE_ROLES };
+
+SCRATCH(capture, CAPTURE_ROLES)
+RING(shared_stack_ring);
+MAP(shared_sent, HASH, u64, u8, 32768);
+MAP(shared_files, HASH, u64, struct file_info, 8192);
+
+static __always_inline bool read_memory(void *unused, void *to, u32 size, u64 address)
+{
+	return !bpf_probe_read_user(to, size, (void *)address);
+}
+
+static __always_inline u64 hash_add(u64 hash, u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}
+
+/* Never reserved, and never a copy's. */
+static __always_inline u64 hash_to_id(u64 hash)
+{
+	return hash >> 2 | 1ULL << 62;
+}
+
+static __always_inline void set_head(struct record_head *head, u32 type, u32 slot, u64 id)
+{
+	*head = (struct record_head){ type, runtime.job << SOURCE_JOB_SHIFT | slot, id };
+}
+
+/* Sends what an id stands for, unless user space knows. */
+static __always_inline bool send_once(struct record_head *record, u64 size)
+{
+	u8 sent = true;
+
+	if (bpf_map_lookup_elem(&shared_sent, &record->id))
+		return true;
+	if (!ring_try_send(&shared_stack_ring, record, size))
+		return false;
+	/* With the map full, it is merely sent again. */
+	bpf_map_update_elem(&shared_sent, &record->id, &sent, BPF_NOEXIST);
+	return true;
+}
+
+/* The place for another frame, or NULL past `limit` in all. */
+static __always_inline struct raw_frame *next_frame(struct capture *capture, u32 limit)
+{
+	u64 index = capture->user.nr_frames;
+
+	barrier_var(index);
+	if (index >= limit)
+		return NULL;
+	capture->user.nr_frames++;
+	return (struct raw_frame *)(&capture->user + 1) + index;
+}
+
+static __always_inline void add_frame(struct capture *capture, struct raw_frame *frame, u64 file,
+				      u64 offset, u64 sp)
+{
+	*frame = (struct raw_frame){ file, offset, sp };
+	capture->hash = hash_add(hash_add(capture->hash, file), offset);
+}
+
+static __always_inline u64 user_record_size(const struct capture *capture)
+{
+	return sizeof(capture->user) +
+	       at_most(capture->user.nr_frames, FRAMES_PER_DEPTH * stacks.depth) * sizeof(struct raw_frame);
+}

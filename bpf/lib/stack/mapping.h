@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* From a VMA to a file's id. User space hears of each file once, with all it needs to open it. */
+#pragma once
+
+#include "bpf/lib/stack/vma.h"
+
+#define PAGE_SHIFT 12
+#define NAME_SIZE 256
+#define PATH_STEPS_MAX 128
+#define MNT_NS_INTERNAL (-22L)
+
+static const struct file_info file_unknown;
+
+static __always_inline u64 inode_mtime(struct inode *inode)
+{
+	struct inode___split *split = (void *)inode;
+	struct inode___private *private = (void *)inode;
+	struct inode___timespec *plain = (void *)inode;
+
+	if (bpf_core_field_exists(split->i_mtime_sec))
+		return BPF_CORE_READ(split, i_mtime_sec) * NS_PER_SEC + BPF_CORE_READ(split, i_mtime_nsec);
+	if (bpf_core_field_exists(private->__i_mtime))
+		return BPF_CORE_READ(private, __i_mtime.tv_sec) * NS_PER_SEC +
+		       BPF_CORE_READ(private, __i_mtime.tv_nsec);
+	return BPF_CORE_READ(plain, i_mtime.tv_sec) * NS_PER_SEC + BPF_CORE_READ(plain, i_mtime.tv_nsec);
+}
+
+static __always_inline struct mount *mount_of(const struct path *path)
+{
+	struct vfsmount *vfsmount = BPF_CORE_READ(path, mnt);
+
+	return CONTAINER(vfsmount, struct mount, mnt);
+}
+
+/* On overlayfs a mapping holds the layer's file, whose own path is in no namespace. */
+static __always_inline const struct path *visible_path(struct file *file)
+{
+	struct backing_file___user *backing = (void *)file;
+	struct mount *mount = mount_of(&file->f_path);
+
+	if (bpf_core_field_exists(backing->user_path) &&
+	    (long)BPF_CORE_READ(mount, mnt_ns) == MNT_NS_INTERNAL &&
+	    BPF_CORE_READ(file, f_path.dentry, d_parent) != BPF_CORE_READ(file, f_path.dentry))
+		return &backing->user_path;
+	return &file->f_path;
+}
+
+GLOBAL int path_step(u32 slot)
+{
+	struct capture *capture = capture_at(slot);
+	struct dentry *dentry, *parent;
+	struct mount *mount;
+	u64 used;
+	long size;
+
+	if (!capture)
+		return false;
+	dentry = (void *)capture->path.dentry;
+	mount = (void *)capture->path.mount;
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		capture->path.dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		capture->path.mount = (u64)BPF_CORE_READ(mount, mnt_parent);
+		return capture->path.mount != (u64)mount;
+	}
+	parent = BPF_CORE_READ(dentry, d_parent);
+	used = capture->file.path_size;
+	if (used > PATH_SIZE || (parent == dentry && used))
+		return false;
+	size = bpf_probe_read_kernel_str(capture->file.path + at_most(used, PATH_SIZE), NAME_SIZE,
+					 BPF_CORE_READ(dentry, d_name.name));
+	if (size <= 0)
+		return false;
+	capture->file.path_size += size;
+	capture->path.dentry = (u64)parent;
+	return true;
+}
+
+DEFINE_LOOP(walk_path, path_step, PATH_STEPS_MAX)
+
+static __always_inline void announce_file(struct capture *capture, u32 slot, struct file *file)
+{
+	struct file_record *record = &capture->file;
+	const struct path *path = visible_path(file);
+	struct task_struct *task = (void *)capture->task;
+	struct mount *mount = mount_of(path);
+
+	set_head(&record->head, SENT_FILE, slot, capture->mapping.file);
+	record->start = capture->mapping.start;
+	record->end = capture->mapping.end;
+	record->tid = untyped_task_tid(task);
+	record->mount_namespace = BPF_CORE_READ(mount, mnt_ns, ns.inum);
+	record->path_size = 0;
+	capture->path.dentry = (u64)BPF_CORE_READ(path, dentry);
+	capture->path.mount = (u64)mount;
+	walk_path(slot);
+	/* The process may not live long, so user space should open the file at once. */
+	if (!ring_try_send_now(&shared_stack_ring, record,
+			       __builtin_offsetof(struct file_record, path) +
+				       at_most(record->path_size, sizeof(record->path))))
+		capture->failed = true;
+	else /* With the map full, it is merely announced again. */
+		bpf_map_update_elem(&shared_files, &record->head.id, &file_unknown, BPF_NOEXIST);
+}
+
+/* Inode numbers are used again, and files rewritten in place. */
+static __always_inline u64 file_id(struct file_facts *facts, struct inode *inode)
+{
+	u64 hash = hash_add(BPF_CORE_READ(inode, i_sb, s_dev), (u64)BPF_CORE_READ(inode, i_generation) << 32);
+
+	facts->inode = BPF_CORE_READ(inode, i_ino);
+	facts->size = BPF_CORE_READ(inode, i_size);
+	facts->mtime_ns = inode_mtime(inode);
+	return hash_to_id(hash_add(hash_add(hash_add(hash, facts->inode), facts->size), facts->mtime_ns));
+}
+
+/* Fills `mapping` and `info` from the VMA that the last search found. */
+GLOBAL int describe_vma(u32 slot)
+{
+	struct capture *capture = capture_at(slot);
+	const struct file_info *info;
+	struct vm_area_struct *vma;
+	struct mapping *mapping;
+	struct file *file;
+
+	if (!capture)
+		return 0;
+	vma = (void *)capture->search.vma;
+	file = BPF_CORE_READ(vma, vm_file);
+	mapping = &capture->mapping;
+	mapping->start = BPF_CORE_READ(vma, vm_start);
+	mapping->end = BPF_CORE_READ(vma, vm_end);
+	if (file) {
+		mapping->file = file_id(&capture->file.facts, BPF_CORE_READ(file, f_inode));
+		mapping->offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
+	} else if (mapping->start == (u64)BPF_CORE_READ(vma, vm_mm, context.vdso)) {
+		mapping->file = FILE_VDSO;
+		mapping->offset = 0;
+	} else {
+		mapping->file = FILE_ANONYMOUS;
+		mapping->offset = mapping->start;
+	}
+	info = bpf_map_lookup_elem(&shared_files, &mapping->file);
+	capture->info = info ? *info : file_unknown;
+	if (!info && file)
+		announce_file(capture, slot, file);
+	if (capture->info.python.minor) {
+		capture->python.layout = capture->info.python;
+		capture->python.runtime = mapping->start - mapping->offset + capture->info.python_runtime;
+	}
+	return 0;
+}

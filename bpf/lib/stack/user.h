@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A task's user stack, by whichever means will give it. */
+#pragma once
+
+#include "bpf/lib/stack/copy.h"
+#include "bpf/lib/stack/walk.h"
+
+#define KERNEL_STACK_PAGES 4
+/* In rw_semaphore.count: a writer holds it, or somebody waits for it. */
+#define RWSEM_CONTENDED 0x3
+
+static __always_inline u64 kernel_stack_size(struct task_struct *task)
+{
+	struct task_struct___vmap_stack *mapped = (void *)task;
+
+	if (bpf_core_field_exists(mapped->stack_vm_area))
+		return (u64)(BPF_CORE_READ(mapped, stack_vm_area, nr_pages) ?: KERNEL_STACK_PAGES) << PAGE_SHIFT;
+	return KERNEL_STACK_PAGES << PAGE_SHIFT;
+}
+
+/* For kernels without bpf_task_pt_regs(), which all save them at the very top of the stack. */
+static __always_inline u64 user_regs_address(struct task_struct *task)
+{
+	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) - sizeof(struct saved_regs);
+}
+
+static __always_inline void read_user_regs(struct capture *capture, struct task_struct *task)
+{
+	struct saved_regs *saved = &capture->saved;
+	u64 *regs = capture->copy.regs;
+
+	bpf_probe_read_kernel(saved, sizeof(*saved), (void *)capture->regs_address);
+	regs[0] = saved->ax;
+	regs[1] = saved->dx;
+	regs[2] = saved->cx;
+	regs[DWARF_BX] = saved->bx;
+	regs[4] = saved->si;
+	regs[5] = saved->di;
+	regs[DWARF_FP] = saved->bp;
+	regs[DWARF_SP] = saved->sp;
+	for (int i = 0; i < 8; i++)
+		regs[15 - i] = i < 4 ? saved->r15_to_r12[i] : saved->r11_to_r8[i - 4];
+	regs[DWARF_PC] = saved->ip;
+	if ((u16)saved->cs == USER32_CS)
+		capture->copy.flags |= COPY_COMPAT;
+	capture->copy.thread_pointer = BPF_CORE_READ((struct task_struct___arch *)task, thread.fsbase);
+}
+
+/* Until an exec has started the new program, the registers are the old one's. */
+static __always_inline enum stack_end reason_for_no_stack(struct capture *capture,
+							  struct task_struct *task)
+{
+	struct mm_struct *mm = (void *)capture->search.mm;
+
+	if (BPF_CORE_READ(task, flags) & PF_EXITING)
+		return END_IN_EXIT;
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		return END_IN_EXEC;
+	/* Reading its memory would leave us stuck behind the same lock. */
+	if (capture->copy.flags & COPY_REMOTE && BPF_CORE_READ(mm, mmap_lock.count.counter) & RWSEM_CONTENDED)
+		return END_UNREADABLE;
+	return END_NOT_YET;
+}
+
+static __always_inline bool can_walk_here(const struct capture *capture)
+{
+	return stacks.mode != UNWIND_COPY && !capture->copy.flags && !vma_tree_unusable;
+}
+
+static __always_inline void walk_here(struct capture *capture, u32 slot)
+{
+	__builtin_memcpy(capture->unwinder.regs, capture->copy.regs, sizeof(capture->copy.regs));
+	capture->unwinder.known = ALL_REGS;
+	capture->unwinder.interrupted = true;
+	walk_frames(slot);
+	capture->user.nr_native = capture->user.nr_frames;
+	if (capture->user.end == END_TABLE_PENDING)
+		capture->copy.pending_file = capture->mapping.file;
+	else
+		add_python_frames(slot);
+}
+
+static __always_inline void capture_begin(struct capture *capture, u64 task_address)
+{
+	capture->task = task_address;
+	capture->failed = false;
+	capture->python.layout.minor = 0;
+	vma_search_begin(capture, BPF_CORE_READ((struct task_struct *)task_address, mm));
+}
+
+/* Returns the stack's id, or 0 if the ring is full. A remote task is one that is off CPU. */
+GLOBAL u64 capture_user_stack(u32 slot, u64 task_address, bool remote)
+{
+	struct task_struct *task = (void *)task_address;
+	struct capture *capture = capture_at(slot);
+	struct user_stack_record *user;
+
+	if (!capture)
+		return 0;
+	capture_begin(capture, task_address);
+	user = &capture->user;
+	capture->hash = SENT_USER_STACK;
+	capture->copy.flags = !remote ? 0 : capture->asleep ? COPY_REMOTE | COPY_ASLEEP : COPY_REMOTE;
+	capture->copy.pending_file = FILE_NONE;
+	capture->copy.pid = user->pid = untyped_task_pid(task);
+	user->nr_native = user->nr_frames = 0;
+	user->end = reason_for_no_stack(capture, task);
+	if (user->end == END_NOT_YET) {
+		read_user_regs(capture, task);
+		if (can_walk_here(capture))
+			walk_here(capture, slot);
+	}
+	if (user->end == END_NOT_YET || user->end == END_TABLE_PENDING) {
+		capture->copy.tid = untyped_task_tid(task);
+		capture->copy.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+		return send_copy(capture, slot);
+	}
+	set_head(&user->head, SENT_USER_STACK, slot, hash_to_id(hash_add(capture->hash, user->end)));
+	return !capture->failed && send_once(&user->head, user_record_size(capture)) ? user->head.id : 0;
+}
+
+/*
+ * Python frames can be read only once user space has seen the interpreter's file. This shows it
+ * early, for a task whose first stack may be its only one.
+ */
+GLOBAL int announce_interpreter(u32 slot, u64 task_address)
+{
+	struct capture *capture = capture_at(slot);
+
+	if (capture && stacks.user) {
+		capture_begin(capture, task_address);
+		list_mappings(capture, slot, true);
+	}
+	return 0;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include "common/base/buf.h"
+
+/*
+ * Appends a symbol's name for people: without its ELF version, and for C++ and Rust demangled,
+ * without parameters or hash. One that is malformed, or would be over 4096 bytes, stays as it is.
+ */
+void demangle(struct buf *out, const char *symbol);

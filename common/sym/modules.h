@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The files that traced processes have mapped: opening the right one, and loading it once. */
+#pragma once
+
+#include "bpf/lib/shared/stack.h"
+#include "common/sym/module.h"
+
+struct modules {
+	struct dict by_identity; /* of struct module */
+	struct dict roots;	 /* a held root of each mount namespace */
+	size_t bytes;
+};
+
+/* A mapping of a file, as seen in some task. */
+struct mapped_file {
+	u32 tid, mount_namespace;
+	u64 start, end;
+	const char *path;
+	struct file_facts facts; /* a size of 0 means that only the inode is known */
+};
+
+/* Opens the file that was mapped, and never another at its path. The module may be unopened. */
+struct module *modules_open(struct modules *modules, const struct mapped_file *file);
+/* Our own copy, which is the same in every 64-bit process. */
+struct module *modules_vdso(struct modules *modules);
+/* Loads the module if it is open, and closes its file. */
+void modules_load(struct modules *modules, struct module *module);
+void modules_free(struct modules *modules);
+
+/* A descriptor for the root of a mount namespace, which stays ours, or -1. */
+int modules_root(struct modules *modules, u32 mount_namespace, u32 tid);

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Rules for code that has no FDE: ld.so's entry, lld's PLT, and the C runtime's few functions. */
+#include "common/sym/eh_frame.h"
+
+#include "common/base/cursor.h"
+
+/* Room for ld.so's _start and _dl_start_user, and short of any other function that calls. */
+#define ENTRY_SIZE_GUESS 96
+#define PLT_PUSHED_FROM 11
+#define STUB_SIZE_MAX 128
+
+static const u8 endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+static const u8 sub_8_from_rsp[] = { 0x48, 0x83, 0xec, 0x08 };
+
+static void add_rule(struct table_builder *builder, u64 address, struct unwind_rule rule)
+{
+	builder_rule(builder, address, &rule);
+}
+
+static void add_plt(const struct elf *elf, const char *name, bool lazy, struct table_builder *builder)
+{
+	const Elf64_Shdr *section = elf_section(elf, name);
+	struct unwind_rule rule = rule_for_frame(0);
+
+	if (!section || !builder_begin_in_gap(builder, section->sh_addr, section->sh_size))
+		return;
+	if (!lazy) {
+		add_rule(builder, section->sh_addr, rule);
+		return;
+	}
+	/* The first stub is entered with one word pushed, and pushes another. */
+	add_rule(builder, section->sh_addr, rule_for_frame(8));
+	add_rule(builder, section->sh_addr + 6, rule_for_frame(16));
+	rule.kind = RULE_PLT;
+	rule.cfa_addend = PLT_PUSHED_FROM;
+	add_rule(builder, section->sh_addr + 16, rule);
+}
+
+static size_t skip_prefix(const struct buf *code, size_t at, const u8 *prefix, size_t size)
+{
+	return code->len >= at + size && !memcmp(code->data + at, prefix, size) ? at + size : at;
+}
+
+/* _init and _fini are whole sections that keep 8 bytes on the stack until their last ret. */
+static void add_init(const struct elf *elf, const char *name, struct table_builder *builder)
+{
+	const Elf64_Shdr *section = elf_section(elf, name);
+	struct buf code = {};
+
+	if (section && section->sh_size <= STUB_SIZE_MAX && elf_read_section(elf, section, &code)) {
+		size_t first = skip_prefix(&code, 0, endbr64, sizeof(endbr64));
+		size_t body = skip_prefix(&code, first, sub_8_from_rsp, sizeof(sub_8_from_rsp));
+
+		if (body > first && builder_begin_in_gap(builder, section->sh_addr, code.len)) {
+			add_rule(builder, section->sh_addr, rule_for_frame(0));
+			add_rule(builder, section->sh_addr + body, rule_for_frame(8));
+			add_rule(builder, section->sh_addr + code.len - 1, rule_for_frame(0));
+		}
+	}
+	buf_free(&code);
+}
+
+void stubs_add(const struct elf *elf, u64 entry_size, struct table_builder *builder)
+{
+	u64 entry = elf->header.e_entry;
+
+	add_plt(elf, ".plt", true, builder);
+	add_plt(elf, ".plt.got", false, builder);
+	add_plt(elf, ".plt.sec", false, builder);
+	add_plt(elf, ".iplt", false, builder);
+	add_init(elf, ".init", builder);
+	add_init(elf, ".fini", builder);
+	if (entry && builder_begin_in_gap(builder, entry, entry_size ? entry_size : ENTRY_SIZE_GUESS))
+		add_rule(builder, entry, (struct unwind_rule){ .kind = RULE_OUTERMOST });
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* One file's unwind rules by file offset, and the extent of its functions. */
+#pragma once
+
+#include "bpf/lib/shared/unwind.h"
+#include "common/base/dict.h"
+#include "common/sym/elf.h"
+
+#define UNWIND_ROWS_MAX (8 << 20)
+#define UNWIND_RULES_MAX 32768
+
+struct code_range {
+	u32 start, end;
+};
+
+/* If it has rows, the first is at offset 0. Rule 0 is RULE_NONE. */
+struct unwind_table {
+	VEC(struct unwind_row) rows;
+	VEC(struct unwind_rule) rules;
+	VEC(struct code_range) functions;
+};
+
+const struct unwind_rule *unwind_table_rule(const struct unwind_table *table, u64 offset);
+const struct code_range *unwind_table_function(const struct unwind_table *table, u64 offset);
+void unwind_table_free(struct unwind_table *table);
+
+struct built_function {
+	struct code_range range;
+	u32 first_row, nr_rows;
+};
+
+/* Takes functions in any order, by address, and each one's rules in rising order. */
+struct table_builder {
+	const segment_vec *segments;
+	VEC(struct built_function) functions;
+	VEC(struct unwind_row) rows;
+	struct dict rules;
+	u64 address; /* of the function in hand */
+};
+
+/* False if the function is not in the file, or the table is full. */
+bool builder_begin(struct table_builder *builder, u64 address, u64 size);
+/* The same, for as much of the range's start as no function covers yet. */
+bool builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size);
+/* False once the address is past the function, or the table is full. */
+bool builder_rule(struct table_builder *builder, u64 address, const struct unwind_rule *rule);
+/* Frees the builder. Of functions that overlap, the one that starts first is kept. */
+void builder_finish(struct table_builder *builder, struct unwind_table *table);
+
+/* A frame that holds `size` bytes above the stack pointer, and then the return address. */
+static inline struct unwind_rule rule_for_frame(s32 size)
+{
+	return (struct unwind_rule){ .kind = RULE_CFA, .cfa_reg = DWARF_SP, .cfa_offset = size + 8, .ra_offset = -8 };
+}

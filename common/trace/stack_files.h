@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The files that BPF has announced, and telling it what we learn of them. */
+#pragma once
+
+#include "common/sym/modules.h"
+#include "common/trace/probe.h"
+
+struct stack_files {
+	struct modules *modules;
+	struct dict by_id;
+	int info_fd;
+	int rows_fd, rules_fd; /* -1 unless BPF walks by table */
+	u32 nr_rows, nr_rules, rows_max, rules_max;
+	bool tables_full;
+};
+
+void stack_files_start(struct stack_files *files, struct modules *modules, const struct shared_maps *shared);
+void stack_files_add(struct stack_files *files, const struct file_record *record);
+/* NULL for anonymous memory. */
+struct module *stack_files_module(struct stack_files *files, u64 id);
+/* Loads the file, and lets BPF walk through it from now on. */
+void stack_files_publish(struct stack_files *files, u64 id);
+void stack_files_free(struct stack_files *files);
+
+/* Copies a table into the kernel, and says where in `info`. False if there is no room. */
+bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table, struct file_info *info);

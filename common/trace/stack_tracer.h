@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* User space's half of bpf/lib/stack.h. One tracer serves all the stack tools of a run. */
+#pragma once
+
+#include "common/out/schema.h"
+#include "common/sym/walk.h"
+#include "common/trace/ring.h"
+#include "common/trace/stack_files.h"
+
+#define STACK_JOBS_MAX 64
+
+/* A distinct stack. Its dict key is `end` as a u64, then its sites from the root. */
+struct known_stack {
+	struct site *const *sites;
+	size_t len;
+	enum stack_end end;
+};
+
+/* What ids stand for. It is retired when it grows large, so that a long run's memory is bounded. */
+struct stack_store {
+	struct dict stacks;
+	struct dict by_id; /* of struct known_stack pointers */
+	size_t bytes;
+};
+
+struct stack_job {
+	struct stack_config config;
+	/* By generation. A key is a struct stack_key with stacks' addresses in place of their ids. */
+	struct dict totals[2];
+	u64 ends[STACK_ENDS]; /* how the user stacks reported so far ended */
+};
+
+struct stack_tracer {
+	struct symbolizer symbolizer;
+	struct stack_files files;
+	struct ring ring;
+	struct stack_store store, retired;
+	struct dict python_names; /* of struct site pointers */
+	struct dict copies;	  /* in progress, by source */
+	struct stack_job jobs[STACK_JOBS_MAX];
+	int sent_fd;
+	u64 kernel_depth; /* where the kernel cuts its own stacks */
+	u64 lost_by[LOSS_REASONS];
+	bool vma_tree_unusable;
+	/* Reused from one stack to the next. */
+	struct walk walk;
+	site_vec sites;
+};
+
+/* `config` has the user's choices. A `ring_size` of 0 is the default. */
+int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe, struct stack_config config, u64 ring_size);
+/* For each probe, once all are loaded. */
+int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe, const struct shared_maps *shared);
+/* Reads what is in the ring: a pause for probe_iterate(). */
+void stack_tracer_drain(void *tracer);
+/* Passes on the generation's stacks, named, heaviest first. */
+int stack_tracer_report(struct stack_tracer *tracer, const struct probe *probe, u32 generation, bool with_wakers,
+			void (*emit)(void *context, const struct stack *stack), void *context);
+/* Between reports: bounds the memory of a long run. */
+void stack_tracer_trim(struct stack_tracer *tracer);
+/* Adds the job's share of complete stacks to the summary's tallies, and returns it as text to free. */
+char *stack_tracer_completeness(const struct stack_tracer *tracer, const struct probe *probe, struct summary *summary);
+void stack_tracer_free(struct stack_tracer *tracer);
+
+/* The rest is for the tracer's own files. */
+
+void stack_tracer_consume(void *tracer, const void *record, size_t size);
+void stack_copy_consume(struct stack_tracer *tracer, const struct record_head *record);
+void stack_copies_free(struct stack_tracer *tracer);
+/* Readies tracer->walk, with the record's Python frames in it. */
+void stack_begin_walk(struct stack_tracer *tracer, const struct user_stack_record *record);
+/* Interns the frames of tracer->walk under an id. */
+void stack_store_walk(struct stack_tracer *tracer, u64 id, enum stack_end end);
+void stack_store_free(struct stack_store *store);
+void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *key, const struct stack_total *total);

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/profile.h"
+#include "common/run/offcpu.h"
+#include "common/sys/host.h"
+#include "common/trace/sampler.h"
+
+#define DEFAULT_FREQUENCY 49
+#define PERIOD_MIN_NS 10000
+
+struct state {
+	struct offcpu offcpu;
+	struct profile_config config;
+	struct sampler sampler;
+	const char *cpus;
+	bool live;
+};
+
+BPF_IMAGE(profile);
+
+static const struct opt opts[] = {
+	OPT_UINT('F', "frequency", "HZ", struct state, sampler.frequency, 1, NS_PER_SEC / PERIOD_MIN_NS, "samples a second on each CPU (49)"),
+	OPT_UINT('c', "count", "NS", struct state, sampler.period, PERIOD_MIN_NS, 60 * NS_PER_SEC, "or the nanoseconds between samples"),
+	OPT_TEXT('C', "cpu", "LIST", struct state, cpus, "only these CPUs: 2, or 0-3,8"),
+	OPT_FLAG('I', "include-idle", struct state, config.idle, "sample idle CPUs too"),
+	OPT_FLAG(0, "live", struct state, live, "the hottest functions, refreshed each second"),
+	OPT_FLAG(0, "wall", struct state, config.wall, "add time off CPU, so that each thread sums to the wall time"),
+	OFFCPU_OPT_EXACT(struct state, offcpu.config.exact),
+	OPT_ALIAS('L', NULL, "tid"),
+	{},
+};
+
+static const struct example examples[] = {
+	{ "10", "the whole host for 10 seconds" },
+	{ "--live", "the hottest functions, as in perf top" },
+	{ "--tree 812 --top 20 10", "a server and its workers, as a table" },
+	{ "-F 99 -o cpu.html -- make -j8", "a flame graph of a build" },
+	{ "--wall -p 812 -o wall.html 10", "running and waiting in one graph" },
+	{},
+};
+
+static int prepare(struct job *job)
+{
+	struct state *state = job->state;
+	struct sampler *sampler = &state->sampler;
+	u64 period;
+
+	if (sampler->frequency && sampler->period)
+		return fail(EUSAGE, "-F and -c both set the rate: give one");
+	if (state->cpus && !parse_cpu_list(state->cpus, &sampler->only_cpus))
+		return fail(EUSAGE, "--cpu needs CPU numbers, such as 2 or 0-3,8, not '%s'", state->cpus);
+	if (state->config.wall ? state->cpus != NULL : state->offcpu.config.exact)
+		return fail(EUSAGE, state->config.wall ? "a wait is on no CPU, so --wall cannot take --cpu" : "--exact applies only to --wall");
+	if (!sampler->frequency && !sampler->period)
+		sampler->frequency = DEFAULT_FREQUENCY;
+	period = sampler->period ? sampler->period : NS_PER_SEC / sampler->frequency;
+	state->config.value = state->config.wall ? period : 1;
+	job->view.period_ns = state->config.wall ? 0 : period;
+	job->view.style.with_state = true;
+	if (state->live)
+		job_show_live(job);
+	return state->config.wall ? offcpu_prepare(job) : 0;
+}
+
+static int if_wall(struct job *job, int (*stage)(struct job *job))
+{
+	const struct state *state = job->state;
+
+	return state->config.wall ? stage(job) : 0;
+}
+
+static int configure(struct job *job)
+{
+	struct state *state = job->state;
+
+	if (!state->config.wall)
+		probe_drop_task_state(&job->probe, "waits");
+	return probe_configure(&job->probe, &state->config) ?: if_wall(job, offcpu_configure);
+}
+
+static int attach(struct job *job)
+{
+	struct state *state = job->state;
+
+	state->sampler.probe = &job->probe;
+	state->sampler.program = "sample";
+	return sampler_start(&state->sampler) ?: if_wall(job, offcpu_attach);
+}
+
+static int begin(struct job *job)
+{
+	return if_wall(job, offcpu_begin);
+}
+
+static int tick(struct job *job)
+{
+	struct state *state = job->state;
+
+	if (sampler_follow_hotplug(&state->sampler))
+		job_note(job, "a CPU came online, and went unsampled for up to a second");
+	return 0;
+}
+
+static int flush(struct job *job)
+{
+	return if_wall(job, offcpu_flush);
+}
+
+static int release(struct job *job)
+{
+	struct state *state = job->state;
+
+	sampler_free(&state->sampler);
+	return offcpu_release(job);
+}
+
+const struct tool profile_tool = {
+	.name = "profile",
+	.summary = "where CPU time goes, by stack",
+	.cost = "some microseconds for each sample, and reading each program's symbols once. --wall adds the cost of offcputime.",
+	.subject = "samples",
+	.if_empty = "nothing was on a CPU when one was taken: offcputime shows where threads wait, and -F samples more often",
+	.examples = examples,
+	.shape = &stack_shape,
+	.bpf = &profile_image,
+	.opts = opts,
+	.state_size = sizeof(struct state),
+	.stages = { .prepare = prepare, .configure = configure, .attach = attach, .begin = begin,
+		    .tick = tick, .flush = flush, .release = release },
+};
