@@ -15,7 +15,7 @@ const struct listed_tool tools[] = {
 };
 
 const struct command *const commands[] = {
-	&doctor_command, &list_command, &help_command, NULL,
+	&report_command, &doctor_command, &list_command, &help_command, NULL,
 };
 
 const struct tool *tool_named(const char *name)

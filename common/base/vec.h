@@ -44,6 +44,7 @@ static inline void *vec_grow(void *items, size_t *cap, size_t needed, size_t ite
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
 
 typedef VEC(u32) u32_vec;
+typedef VEC(u64) u64_vec;
 typedef VEC(char *) string_vec;
 
 static inline void strings_free(string_vec *strings)

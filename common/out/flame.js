@@ -145,10 +145,10 @@ function zoom(box) {
   zoomed = box;
   draw();
   // A deep graph is taller than the window, so keep the chosen frame in sight.
-  const graph = element("graph");
-  const offset = box.level * ROW_HEIGHT;
-  if (element("icicle").checked) window.scrollTo(0, offset - 3 * ROW_HEIGHT);
-  else window.scrollTo(0, graph.offsetTop + graph.offsetHeight - offset - innerHeight + 100);
+  const scroller = element("scroller");
+  const offset = Math.max(0, box.level - 2) * ROW_HEIGHT;
+  const last = scroller.scrollHeight - scroller.clientHeight;
+  scroller.scrollTop = element("icicle").checked ? offset : last - offset;
 }
 
 /** @type {(text: string) => ?RegExp} */

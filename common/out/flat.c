@@ -3,6 +3,16 @@
 
 #include "common/base/escape.h"
 
+static const char *const state_labels[] = { "[sleep]", "[io]", "[preempted]", "[throttled]" };
+
+bool flat_is_mark(const char *name)
+{
+	for (size_t i = 0; *name == '[' && i < ARRAY_SIZE(state_labels); i++)
+		if (streq(name, state_labels[i]))
+			return true;
+	return streq(name, "[truncated]") || streq(name, "-") || streq(name, "--");
+}
+
 static void add_label(struct flat *flat, const char *name)
 {
 	if (name)
@@ -15,10 +25,18 @@ static void add_all(struct flat *flat, const struct frames *frames)
 		vec_push(flat, *frames->at[i]);
 }
 
+/* By [exec] or [exit], or in a saved profile by the mark that it was saved with. */
+static bool explains_itself(const struct frames *user)
+{
+	for (size_t i = 0; i < MIN(user->len, 2); i++)
+		if (user->at[i]->kind == FRAME_LABEL)
+			return true;
+	return false;
+}
+
 void flat_add_frames(struct flat *flat, const struct task_stack *task, const char *delimiter)
 {
-	/* [exec] and [exit] explain themselves. */
-	if (task->cut_by && !(task->user.len == 1 && task->user.at[0]->kind == FRAME_LABEL))
+	if (task->cut_by && !explains_itself(&task->user))
 		add_label(flat, "[truncated]");
 	add_all(flat, &task->user);
 	if (task->user.len && task->kernel.len)
@@ -35,11 +53,9 @@ static void add_task(struct flat *flat, const struct task_stack *task,
 
 static const char *state_label(const char *state)
 {
-	static const char *const labels[] = { "[sleep]", "[io]", "[preempted]", "[throttled]" };
-
-	for (size_t i = 0; state && i < ARRAY_SIZE(labels); i++)
-		if (after_prefix(labels[i] + 1, state))
-			return labels[i];
+	for (size_t i = 0; state && i < ARRAY_SIZE(state_labels); i++)
+		if (after_prefix(state_labels[i] + 1, state))
+			return state_labels[i];
 	return NULL;
 }
 

@@ -17,6 +17,8 @@ void flat_set(struct flat *flat, const struct stack *stack, const struct stack_s
 /* The same, as a line of folded output without its value. */
 void flat_write(struct buf *out, const struct flat *flat, bool annotated);
 
+/* Whether a name is one of those that this file adds. */
+bool flat_is_mark(const char *name);
 /* "_[k]" and its like, which flame graph tools take for colours. */
 const char *frame_suffix(enum frame_kind kind);
 /* Text and folded output give time in microseconds, as BCC does. */

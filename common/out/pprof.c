@@ -182,18 +182,20 @@ static void record(struct output *output, const struct view *view, const struct 
 {
 	const struct stack *stack = record->stack;
 	struct pprof *pprof = output->state;
+	/* The name at the root is a label here, not a frame. */
+	const char *comm = view->style.waker_only && stack->waker ? stack->waker->comm : stack->task.comm;
 	struct buf sample = {}, list = {};
 	u64 value = stack->baseline ? -stack->value : stack->value;
 
 	flat_set(&pprof->flat, stack, &view->style);
-	for (size_t i = pprof->flat.len; i--;)
+	for (size_t i = pprof->flat.len; i-- > (comm != NULL);)
 		put_varint(&list, location_id(pprof, &pprof->flat.at[i]));
 	put_message(&sample, SAMPLE_LOCATION, &list);
 	put_varint(&list, value);
 	if (view->period_ns)
 		put_varint(&list, value * view->period_ns);
 	put_message(&sample, SAMPLE_VALUE, &list);
-	put_label(pprof, &sample, "comm", stack->task.comm, 0);
+	put_label(pprof, &sample, "comm", comm, 0);
 	put_label(pprof, &sample, "pid", NULL, stack->task.pid);
 	put_label(pprof, &sample, "tid", NULL, stack->task.tid);
 	put_label(pprof, &sample, "state", stack->state, 0);
