@@ -82,7 +82,7 @@ static __always_inline bool thread_is_wanted(struct task_struct *task, u32 state
 }
 
 /* `ctx` is NULL for a task that an iterator found waiting. */
-static __always_inline void begin_wait(void *ctx, u32 slot, struct task_struct *task, u32 state)
+static __always_inline void begin_wait(void *ctx, u32 slot, struct task_struct *task, u32 state, bool early)
 {
 	struct wait *wait = thread_is_wanted(task, state) ? waits_create(task) : NULL;
 	struct stack_key *key;
@@ -105,7 +105,7 @@ static __always_inline void begin_wait(void *ctx, u32 slot, struct task_struct *
 		announce_interpreter(slot, address_of(task));
 	wait->code_pages = code_pages;
 
-	if (!offcpu.early || !(key = stack_key(slot)))
+	if (!early || !(key = stack_key(slot)))
 		return;
 	if (!stack_take(&key->task, slot, ctx, task))
 		wait->since = 0;
@@ -130,7 +130,7 @@ static __always_inline struct stack_key *wait_key(u32 slot, struct task_struct *
 	return key;
 }
 
-static __always_inline void end_wait(void *ctx, struct task_struct *task)
+static __always_inline void end_wait(void *ctx, struct task_struct *task, bool early)
 {
 	struct wait *wait = task_is_idle(task) ? NULL : waits_find(task);
 	u32 slot = capture_slot(ROLE_FIRST);
@@ -142,12 +142,12 @@ static __always_inline void end_wait(void *ctx, struct task_struct *task)
 	take_length(wait, &value);
 	wait->since = 0;
 	value += wait->owed;
-	if (!value && !(offcpu.early && wait->early_user & COPY_ID_BIT))
+	if (!value && !(early && wait->early_user & COPY_ID_BIT))
 		return;
 	key = wait_key(slot, task, wait);
 	if (!key)
 		return;
-	if (offcpu.early) {
+	if (early) {
 		key->task.user = wait->early_user;
 		key->task.kernel = wait->early_kernel;
 	} else if (!stack_take(&key->task, slot, ctx, task)) {
@@ -160,14 +160,14 @@ SEC("?tp_btf/sched_exit_tp")
 int BPF_PROG(resumed, bool switched)
 {
 	if (switched)
-		end_wait(ctx, current_task());
+		end_wait(ctx, current_task(), false);
 	return 0;
 }
 
 SEC("?kprobe")
 int resumed_by_kprobe(void *ctx)
 {
-	end_wait(ctx, current_task());
+	end_wait(ctx, current_task(), false);
 	return 0;
 }
 
@@ -175,63 +175,39 @@ int resumed_by_kprobe(void *ctx)
 SEC("?tp_btf/sched_switch")
 int BPF_PROG(switched, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev));
-	if (offcpu.early)
-		end_wait(ctx, next);
+	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev), false);
 	return 0;
 }
 
-/* Each byte that an iterator writes gives user space a turn to empty the ring. */
-static __always_inline int next_task(struct bpf_iter__task *ctx)
+SEC("?tp_btf/sched_switch")
+int BPF_PROG(switched_early, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	char byte = 0;
-
-	bpf_seq_write(ctx->meta->seq, &byte, 1);
-	return 0;
-}
-
-static __always_inline int end_iteration(void)
-{
-	struct capture *capture = capture_at(ITERATOR_SLOT);
-
-	if (capture)
-		capture->listed_mm = 0;
+	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev), true);
+	end_wait(ctx, next, true);
 	return 0;
 }
 
 /* A wait that began before the window counts from its opening. */
-SEC("?iter/task")
-int find_waiting(struct bpf_iter__task *ctx)
+static __always_inline void note_if_waiting(struct task_struct *task)
 {
-	struct task_struct *task = ctx->task;
 	struct wait *wait;
 
-	if (!task)
-		return end_iteration();
-	if (task_on_cpu(task))
-		return 0;
-	begin_wait(NULL, ITERATOR_SLOT, task, task_state(task));
+	begin_wait(NULL, ITERATOR_SLOT, task, task_state(task), offcpu.early);
 	/* It may have been switched in meanwhile, unseen. */
 	wait = task_on_cpu(task) ? waits_find(task) : NULL;
 	if (wait)
 		wait->since = 0;
-	return next_task(ctx);
 }
 
-/* Adds each unfinished wait, up to now, to the report that is due. */
-SEC("?iter/task")
-int add_unfinished(struct bpf_iter__task *ctx)
+/* Adds the wait, up to now, to the report that is due. */
+static __always_inline void add_unfinished(struct task_struct *task)
 {
-	struct task_struct *task = ctx->task;
+	struct wait *wait = waits_find(task);
 	struct stack_key *key;
-	struct wait *wait;
 	u64 value;
 
-	if (!task)
-		return end_iteration();
-	wait = waits_find(task);
-	if (!wait || !wait->since || task_on_cpu(task))
-		return 0;
+	if (!wait || !wait->since)
+		return;
 	take_length(wait, &value);
 	if (task_on_cpu(task))
 		wait->since = 0;
@@ -243,5 +219,32 @@ int add_unfinished(struct bpf_iter__task *ctx)
 		key->ongoing = true;
 		stack_add(ITERATOR_SLOT, stack_take(&key->task, ITERATOR_SLOT, NULL, task) ? value : 0);
 	}
-	return next_task(ctx);
+}
+
+static bool past_first_pass;
+
+/* Runs when the window opens, and before each report. One program verifies faster than two. */
+SEC("?iter/task")
+int visit_waiting(struct bpf_iter__task *ctx)
+{
+	struct capture *capture = capture_at(ITERATOR_SLOT);
+	struct seq_file *seq = ctx->meta->seq;
+	struct task_struct *task = ctx->task;
+	char byte = 0;
+
+	if (!task) {
+		past_first_pass = true;
+		if (capture)
+			capture->listed_mm = 0;
+		return 0;
+	}
+	if (task_on_cpu(task))
+		return 0;
+	if (!past_first_pass)
+		note_if_waiting(task);
+	else if (!offcpu.only_wakers)
+		add_unfinished(task);
+	/* Every few bytes, user space gets a turn to empty the ring. */
+	bpf_seq_write(seq, &byte, 1);
+	return 0;
 }

@@ -79,7 +79,7 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 		return true;
 	capture->regs_address = runtime.typed_tasks ? (u64)bpf_task_pt_regs(task) : user_regs_address(task);
 	capture->asleep = task_state(task) != TASK_RUNNING;
-	owner->user = capture_user_stack(slot, address_of(task), is_remote(ctx));
+	owner->user = is_remote(ctx) ? capture_remote(slot, address_of(task)) : capture_current(slot);
 	if (owner->user)
 		return true;
 ring_full:

@@ -62,14 +62,11 @@ int offcpu_configure(struct job *job)
 	struct probe *probe = &job->probe;
 
 	job_skip_self(job);
-	probe_enable(probe, "switched", true);
-	probe_enable(probe, "find_waiting", true);
 	if (config->wakers) {
 		probe_enable(probe, "waking", true);
 		probe_enable_available(probe, "interrupt_", job_kernel(job));
 	}
 	if (!config->only_wakers) {
-		probe_enable(probe, "add_unfinished", true);
 		if (kernel_has_tracepoint(job_kernel(job), "sched_exit_tp"))
 			probe_enable(probe, "resumed", true);
 		else if (open_kprobe(offcpu))
@@ -77,6 +74,8 @@ int offcpu_configure(struct job *job)
 		else
 			config->early = true;
 	}
+	probe_enable(probe, config->early ? "switched_early" : "switched", true);
+	probe_enable(probe, "visit_waiting", true);
 	return probe_set_constants(probe, ".rodata.offcpu", config, sizeof(*config));
 }
 
@@ -96,14 +95,14 @@ int offcpu_begin(struct job *job)
 
 	if (offcpu->config.early)
 		job_note(job, "this kernel has neither sched_exit_tp nor kprobes, so a stack is taken at every context switch in the scope, at a higher cost");
-	return job_iterate_stacks(job, "find_waiting");
+	return job_iterate_stacks(job, "visit_waiting");
 }
 
 int offcpu_flush(struct job *job)
 {
 	const struct offcpu *offcpu = job->state;
 
-	return offcpu->config.only_wakers ? 0 : job_iterate_stacks(job, "add_unfinished");
+	return offcpu->config.only_wakers ? 0 : job_iterate_stacks(job, "visit_waiting");
 }
 
 int offcpu_release(struct job *job)

@@ -8,6 +8,8 @@
 
 #include "common/sys/host.h"
 
+#define HEAP_BLOCK_MAX (16 << 20)
+#define STEADY_HEAP_BLOCK_MAX (256 << 10)
 #define COMMAND_PATIENCE_NS (2 * NS_PER_SEC)
 
 static int prepare(struct run *run)
@@ -73,14 +75,19 @@ static int configure(struct run *run)
 
 static int attach(struct run *run)
 {
-	int err = host_check_privileges() ?: host_check_lockdown() ?: configure(run);
+	int err;
 
+	/* The kernel's BTF is read several times, and fresh pages for each copy are slow. */
+	mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_MAX);
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_MAX);
+	err = host_check_privileges() ?: host_check_lockdown() ?: configure(run);
 	vec_for_each(job, &run->jobs)
 		err = err ?: probe_load(&(*job)->probe, &run->shared);
 	err = err ?: scope_start(&run->scope, &run->shared);
 	vec_for_each(job, &run->jobs)
 		err = err ?: probe_attach(&(*job)->probe);
 	malloc_trim(0);
+	mallopt(M_MMAP_THRESHOLD, STEADY_HEAP_BLOCK_MAX);
 	return err ?: run_stage(run, attach);
 }
 

@@ -3,9 +3,13 @@
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "common/base/error.h"
+#include "common/sys/file.h"
 
 #define BTF_FILE "/sys/kernel/btf/vmlinux"
 
@@ -81,10 +85,26 @@ u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const c
 	return 0;
 }
 
+/* sysfs gives a page for each read, but newer kernels let the file be mapped. */
+static struct btf *read_btf(void)
+{
+	int fd = open(BTF_FILE, O_RDONLY | O_CLOEXEC);
+	struct stat status = {};
+	void *data = fd < 0 || fstat(fd, &status) ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	struct btf *btf;
+
+	close_if_open(&fd);
+	if (data == MAP_FAILED)
+		return btf__parse_raw(BTF_FILE);
+	btf = btf__new(data, status.st_size);
+	munmap(data, status.st_size);
+	return btf;
+}
+
 int kernel_open(struct kernel *kernel, bool debug)
 {
 	libbpf_set_print(debug ? log_to_stderr : NULL);
-	*kernel = (struct kernel){ .btf = btf__parse_raw(BTF_FILE) };
+	*kernel = (struct kernel){ .btf = read_btf() };
 	if (!kernel->btf && errno == ENOENT)
 		return with_fix(fail(ENOENT, "this kernel does not describe its types: there is no BTF at " BTF_FILE),
 				"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys in this container");

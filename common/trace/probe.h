@@ -18,6 +18,7 @@ struct bpf_image {
 
 struct probe {
 	struct bpf_object *object;
+	int types_fd; /* what libbpf relocates against, until it has */
 	struct runtime_config runtime;
 	struct window window;
 	VEC(struct bpf_link *) links;

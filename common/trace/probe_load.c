@@ -4,19 +4,26 @@
 
 #include <bpf/libbpf.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
-#include "common/sys/host.h"
+#include "common/sys/file.h"
 #include "common/sys/proc.h"
+#include "common/trace/core_types.h"
 
 /* Growing maps are sized generously, which is too much to allocate up front. */
 #define PREALLOCATED_ENTRIES_MAX 32768
 
 int probe_open(struct probe *probe, const struct bpf_image *image)
 {
+	char types_path[32];
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = image->name);
 
+	/* Without /proc libbpf cannot open the file, and uses all of the kernel's types. */
+	probe->types_fd = proc_check() ? -1 : memfd_create("types", MFD_CLOEXEC);
+	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", probe->types_fd);
+	options.btf_custom_path = probe->types_fd < 0 ? NULL : types_path;
 	probe->runtime.pidns = proc_own_pid_namespace();
 	probe->object = bpf_object__open_mem(image->start, image->end - image->start, &options);
 	return probe->object ? 0 : fail_errno("cannot open the BPF object of %s", image->name);
@@ -157,7 +164,8 @@ int probe_settle(struct probe *probe, const struct kernel *kernel)
 		if (err)
 			return err;
 	}
-	return probe_set_constants(probe, ".rodata.runtime", &probe->runtime, sizeof(probe->runtime));
+	return probe_set_constants(probe, ".rodata.runtime", &probe->runtime, sizeof(probe->runtime))
+		?: probe->types_fd < 0 ? 0 : core_types_write(probe->types_fd, kernel->btf, bpf_object__btf(probe->object));
 }
 
 static int explain_refusal(const struct probe *probe, int err)
@@ -196,6 +204,7 @@ int probe_load(struct probe *probe, struct shared_maps *shared)
 			return fail_errno("cannot share the map %s", bpf_map__name(map));
 	}
 	err = bpf_object__load(probe->object);
+	close_if_open(&probe->types_fd);
 	if (err)
 		return explain_refusal(probe, -err);
 	bpf_object__for_each_map(map, probe->object) {

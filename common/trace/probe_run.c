@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/error.h"
+#include "common/sys/file.h"
 
 #define ITERATOR_STEP 64
 
@@ -152,6 +153,8 @@ void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS])
 void probe_close(struct probe *probe)
 {
 	probe_detach(probe);
+	if (probe->object)
+		close_if_open(&probe->types_fd);
 	bpf_object__close(probe->object);
 	*probe = (struct probe){};
 }

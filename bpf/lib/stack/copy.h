@@ -121,10 +121,9 @@ GLOBAL int send_stack(u32 slot)
 }
 
 /* Returns the copy's id, or 0 if the ring is full. */
-static __always_inline u64 send_copy(struct capture *capture, u32 slot)
+static __always_inline u64 send_copy(struct capture *capture, u32 slot, bool remote)
 {
 	struct copy_record *copy = &capture->copy;
-	bool remote = copy->flags & COPY_REMOTE;
 	u64 id;
 
 	/* An iterator meets a process's threads one after another. */

@@ -88,8 +88,7 @@ static __always_inline void capture_begin(struct capture *capture, u64 task_addr
 	vma_search_begin(capture, BPF_CORE_READ((struct task_struct *)task_address, mm));
 }
 
-/* Returns the stack's id, or 0 if the ring is full. A remote task is one that is off CPU. */
-GLOBAL u64 capture_user_stack(u32 slot, u64 task_address, bool remote)
+static __always_inline u64 capture_user_stack(u32 slot, u64 task_address, bool remote)
 {
 	struct task_struct *task = (void *)task_address;
 	struct capture *capture = capture_at(slot);
@@ -107,16 +106,30 @@ GLOBAL u64 capture_user_stack(u32 slot, u64 task_address, bool remote)
 	user->end = reason_for_no_stack(capture, task);
 	if (user->end == END_NOT_YET) {
 		read_user_regs(capture, task);
-		if (can_walk_here(capture))
+		if (!remote && can_walk_here(capture))
 			walk_here(capture, slot);
 	}
 	if (user->end == END_NOT_YET || user->end == END_TABLE_PENDING) {
 		capture->copy.tid = untyped_task_tid(task);
 		capture->copy.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
-		return send_copy(capture, slot);
+		return send_copy(capture, slot, remote);
 	}
 	set_head(&user->head, SENT_USER_STACK, slot, hash_to_id(hash_add(capture->hash, user->end)));
 	return !capture->failed && send_once(&user->head, user_record_size(capture)) ? user->head.id : 0;
+}
+
+/*
+ * Each returns the stack's id, or 0 if the ring is full. There are two so that a program carries,
+ * and the verifier checks, only the code that it needs.
+ */
+GLOBAL u64 capture_current(u32 slot)
+{
+	return capture_user_stack(slot, bpf_get_current_task(), false);
+}
+
+GLOBAL u64 capture_remote(u32 slot, u64 task_address)
+{
+	return capture_user_stack(slot, task_address, true);
 }
 
 /*

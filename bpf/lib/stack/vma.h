@@ -14,6 +14,12 @@
 
 #define MAPLE_TYPE(name) bpf_core_enum_value(enum maple_type, maple_##name)
 
+/* Older verifiers check a global function even if nothing can call it, so each asks this itself. */
+static __always_inline bool has_maple_tree(void)
+{
+	return bpf_core_field_exists(((struct mm_struct___maple *)0)->mm_mt);
+}
+
 /* A node's address carries its type. */
 static __always_inline bool maple_read_node(struct vma_search *search)
 {
@@ -64,6 +70,21 @@ GLOBAL int maple_pick(u32 slot, u64 address)
 	return true;
 }
 
+/* Goes down a level, and returns whether there is another. */
+GLOBAL int maple_descend(u32 slot, u64 address)
+{
+	struct capture *capture = capture_at(slot);
+
+	if (!has_maple_tree() || !capture)
+		return false;
+	if (!maple_read_node(&capture->search)) {
+		capture->search.is_leaf = false;
+		return false;
+	}
+	maple_pick(slot, address);
+	return !capture->search.is_leaf;
+}
+
 static __always_inline bool maple_search(struct vma_search *search, u32 slot, u64 address)
 {
 	struct mm_struct___maple *mm = (void *)search->mm;
@@ -74,13 +95,10 @@ static __always_inline bool maple_search(struct vma_search *search, u32 slot, u6
 	search->low = 0;
 	search->high = ~0ULL;
 #pragma nounroll
-	for (int level = 0; level < MAPLE_HEIGHT_MAX && maple_read_node(search); level++) {
-		maple_pick(slot, address);
-		if (search->is_leaf)
-			return true;
-	}
-	search->is_leaf = false;
-	return false;
+	for (int level = 0; level < MAPLE_HEIGHT_MAX; level++)
+		if (!maple_descend(slot, address))
+			break;
+	return search->is_leaf;
 }
 
 GLOBAL int rbtree_step(u32 slot, u64 address)
@@ -90,7 +108,7 @@ GLOBAL int rbtree_step(u32 slot, u64 address)
 	struct vm_area_struct *vma;
 	u64 start, end;
 
-	if (!capture || !node)
+	if (has_maple_tree() || !capture || !node)
 		return false;
 	vma = (void *)CONTAINER(node, struct vm_area_struct___rbtree, vm_rb);
 	start = BPF_CORE_READ(vma, vm_start);
@@ -136,7 +154,7 @@ GLOBAL int vma_search(u32 slot, u64 address)
 	if (!capture)
 		return false;
 	capture->search.vma = 0;
-	if (bpf_core_field_exists(((struct mm_struct___maple *)0)->mm_mt))
+	if (has_maple_tree())
 		return maple_search(&capture->search, slot, address);
 	return rbtree_search(&capture->search, slot, address);
 }

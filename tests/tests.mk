@@ -1,0 +1,90 @@
+# The targets that run things. docs/testing.md describes them.
+
+GUESTS ?= 6.1 6.12
+FUZZ_SECONDS ?= 600
+
+LIBRARY_SOURCES := $(wildcard $(foreach part,base sys cli out sym,common/$(part)/*.c))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+CHECKED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/checked/%.o)
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/checked/%.o,$(wildcard tests/unit/*.c))
+FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
+# Built as distributions build: optimised, and without frame pointers.
+WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
+HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools check-types types.bpf.o)
+
+.PHONY: deps test test-programs unit live guest lint bench fuzz
+
+deps:
+	@tests/install-packages build
+
+# The packages decide what the build includes, so it starts afresh once they are there.
+run: deps
+	@$(MAKE) --no-print-directory -j$(shell nproc) all
+	@tools/tour $(BUILD)/bpflight
+
+test unit live guest:
+	@tests/install-packages build test
+	@$(MAKE) --no-print-directory -j$(shell nproc) test-programs
+	@BUILD=$(abspath $(BUILD)) GUESTS='$(GUESTS)' tests/run $(if $(filter test,$@),unit live guest,$@)
+
+lint:
+	@tests/install-packages build test lint
+	@$(MAKE) --no-print-directory -j$(shell nproc) BUILD=$(BUILD)/strict WERROR=1 all
+	@$(MAKE) --no-print-directory -j$(shell nproc) BUILD=$(BUILD)/minimal WERROR=1 CC=$(CLANG) \
+		KERNEL_UNWIND=0 WITH_LIBIBERTY=0 WITH_LZMA=0 all
+	@$(MAKE) --no-print-directory $(GENERATED)
+	@HOST_FLAGS='$(HOST_FLAGS)' BPF_FLAGS='$(BPF_FLAGS)' tests/lint
+
+bench:
+	@tests/install-packages build bench
+	@$(MAKE) --no-print-directory -j$(shell nproc) all $(BUILD)/tests/work
+	@tests/bench/bench.py $(BUILD) $(BENCH)
+
+fuzz: $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-%: $(BUILD)/tests/fuzz-% $(BUILD)/tests/seeds/.made
+	@mkdir -p $(BUILD)/corpus/$* tests/fuzz/found/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=tests/fuzz/found/$*/ \
+		$(BUILD)/corpus/$* $(BUILD)/tests/seeds/$* tests/fuzz/found/$*
+
+test-programs: all $(BUILD)/tests/unit $(FUZZERS) $(BUILD)/tests/seeds/.made $(HELPERS)
+
+$(BUILD)/checked/%.o: %.c $(BUILD)/gen/flags | $(GENERATED)
+	@mkdir -p $(@D) $(BUILD)/tests
+	$(call QUIET,CC) $(CLANG) $(HOST_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(BUILD)/checked/common/out/html.o: common/out/flame.html common/out/flame.js
+
+$(BUILD)/tests/unit: $(UNIT_OBJECTS) $(CHECKED_OBJECTS)
+	$(call QUIET,LINK) $(CLANG) $(SANITIZE) -o $@ $^ -lcmocka $(PARSER_LIBS)
+
+$(FUZZERS): $(BUILD)/tests/fuzz-%: $(BUILD)/checked/tests/fuzz/%.o $(CHECKED_OBJECTS)
+	$(call QUIET,LINK) $(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(PARSER_LIBS)
+
+$(BUILD)/tests/seeds/.made: tests/fuzz/make-seeds | $(BUILD)/bpflight
+	@$< $(@D) $(BUILD)/bpflight && touch $@
+
+$(BUILD)/tests/work: $(wildcard tests/workloads/work*.[ch])
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -o $@ $(filter %.c,$^)
+
+$(BUILD)/tests/exec-chain $(BUILD)/tests/exec-32: tests/workloads/exec_chain.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(WARNINGS) -O1 $(if $(filter %32,$@),-m32) -static -nostdlib -fno-pie -no-pie -o $@ $<
+
+$(BUILD)/tests/two-tools: tests/workloads/two_tools.c $(filter-out %/main.o,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(HOST_FLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/check-types: tests/workloads/check_types.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(HOST_FLAGS) -o $@ $< -lbpf
+
+# A variable of each struct in vmlinux/ puts them all in the object's BTF.
+$(BUILD)/tests/types.bpf.o: $(wildcard vmlinux/*.h)
+	@mkdir -p $(@D)
+	$(call QUIET,BPF) sed -n 's/^struct \([a-z_0-9]*\) {.*/struct \1 a_\1;/p' $(filter-out %/vmlinux.h,$^) | \
+		$(CLANG) $(BPF_FLAGS) -include vmlinux/vmlinux.h -c -o $@ -x c -
+
+-include $(wildcard $(BUILD)/checked/*/*/*.d)
