@@ -6,14 +6,6 @@
 
 #define FLIGHTS_MAX 65536
 
-/* A request at its device, or a bio at a device that takes no requests. */
-struct flight {
-	u64 since; /* 0 once it has completed */
-	u64 disk;
-	u32 partition;
-	u32 flags;
-};
-
 /* A worker may issue a request, so the submitter leaves word under the bio's address. */
 struct submission {
 	u64 time;
@@ -44,7 +36,7 @@ static __always_inline bool disk_is_wanted(struct gendisk *disk)
 	       name[3] == wanted[3];
 }
 
-static __always_inline void take_off(u64 address, const struct flight *flight, bool may_repeat)
+static __always_inline void take_off(u64 address, const struct flight *flight)
 {
 	struct flight *entry;
 
@@ -52,7 +44,7 @@ static __always_inline void take_off(u64 address, const struct flight *flight, b
 		return;
 	entry = bpf_map_lookup_elem(&flights, &address);
 	if (entry) {
-		if (entry->since && !may_repeat)
+		if (entry->since && !entry->requeued)
 			lose(LOSS_UNMATCHED);
 		*entry = *flight;
 	} else if (map_store(&flights, &address, flight)) {
@@ -118,7 +110,8 @@ static __always_inline u64 submitted_at(struct request *request, struct gendisk 
 	u64 address = is_flush ? (u64)disk : (u64)BPF_CORE_READ(request, bio), time;
 	struct submission *submission = bpf_map_lookup_elem(&submissions, &address);
 
-	if (!submission || (!is_flush && submission->sector != KREAD(request, bio, bi_iter.bi_sector)))
+	if (!submission ||
+	    (!is_flush && submission->sector != KREAD(request, bio, bi_iter.bi_sector)))
 		return 0;
 	time = submission->time;
 	bpf_map_delete_elem(&submissions, &address);
@@ -149,18 +142,36 @@ int request_issued(u64 *ctx)
 	if (!window.open || !disk_is_wanted(disk))
 		return 0;
 	if (follows_submitters()) {
-		struct flight *requeued = bpf_map_lookup_elem(&flights, &address);
+		struct flight *earlier = bpf_map_lookup_elem(&flights, &address);
 
 		submitted = submitted_at(request, disk);
-		if (!submitted && requeued)
-			submitted = requeued->since;
-		if (!submitted && runtime.scope.narrowed)
+		if (!submitted && earlier && earlier->requeued)
+			submitted = earlier->since;
+		if (!submitted && runtime.scope.narrowed) {
+			/* Or this request's completion would pass for the one that we missed. */
+			if (earlier && earlier->since) {
+				earlier->since = 0;
+				lose(LOSS_UNMATCHED);
+			}
 			return 0;
+		}
 	}
 	if (config.per_partition || config.partition)
 		flight.partition = request_partition(request);
 	flight.since = config.with_queue_time && submitted ? submitted : bpf_ktime_get_ns();
-	take_off(address, &flight, true);
+	take_off(address, &flight);
+	return 0;
+}
+
+/* The driver has handed it back, and it will be issued again. */
+SEC("tp_btf/block_rq_requeue")
+int request_requeued(u64 *ctx)
+{
+	u64 address = (u64)tracepoint_arg(ctx, config.request_arg);
+	struct flight *flight = bpf_map_lookup_elem(&flights, &address);
+
+	if (flight)
+		flight->requeued = true;
 	return 0;
 }
 
@@ -181,10 +192,8 @@ int bio_queued(u64 *ctx)
 		return 0;
 	target = bio_target(bio);
 	if (disk_is_wanted(target.disk))
-		take_off((u64)bio,
-			 &(struct flight){ bpf_ktime_get_ns(), (u64)target.disk, target.partition,
-					   KREAD(bio, bi_opf) },
-			 false);
+		take_off((u64)bio, &(struct flight){ bpf_ktime_get_ns(), (u64)target.disk,
+						     target.partition, KREAD(bio, bi_opf) });
 	return 0;
 }
 

@@ -15,6 +15,15 @@ struct biolatency_config {
 	bool per_disk, per_partition, with_queue_time;
 };
 
+/* A request at its device, or a bio at a device that takes no requests. */
+struct flight {
+	u64 since; /* 0 once it has completed */
+	u64 disk;
+	u32 partition;
+	u32 flags;
+	u64 requeued;
+};
+
 struct biolatency_key {
 	char disk[DISK_NAME_SIZE];
 	u32 partition;

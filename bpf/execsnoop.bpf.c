@@ -16,7 +16,11 @@ struct draft {
 	char text[PATH_SIZE + 2 * EXEC_ARGS_SIZE + 2];
 };
 
-enum { ROLE_SUCCESS, ROLE_FAILURE, ROLES };
+enum {
+	ROLE_SUCCESS,
+	ROLE_FAILURE,
+	ROLES
+};
 
 CONFIG(struct execsnoop_config);
 SCRATCH(draft, ROLES)
@@ -53,8 +57,8 @@ static __always_inline void set_filename_size(struct exec_event *event, long siz
 
 static __always_inline char *args_end(struct exec_event *event)
 {
-	return text_of(event) + at_most((u64)event->filename_size + event->args_size,
-				     PATH_SIZE + EXEC_ARGS_SIZE);
+	return text_of(event) +
+	       at_most((u64)event->filename_size + event->args_size, PATH_SIZE + EXEC_ARGS_SIZE);
 }
 
 static __always_inline void send(struct exec_event *event)

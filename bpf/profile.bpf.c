@@ -5,7 +5,8 @@
 CONFIG(struct profile_config);
 
 /* Interrupts and the softirqs after them run on a stack of their own. */
-static __always_inline bool serves_interrupt(const struct saved_regs *regs, struct task_struct *task)
+static __always_inline bool serves_interrupt(const struct saved_regs *regs,
+					     struct task_struct *task)
 {
 	return regs->sp - (u64)BPF_CORE_READ(task, stack) >= kernel_stack_size(task);
 }
@@ -17,7 +18,8 @@ int sample(struct saved_regs *ctx)
 	u32 slot = capture_slot(ROLE_SECOND);
 	struct stack_key *key;
 
-	if (!scope_has_task(task) || (task_is_idle(task) && !config.idle && !serves_interrupt(ctx, task)))
+	if (!scope_has_task(task) ||
+	    (task_is_idle(task) && !config.idle && !serves_interrupt(ctx, task)))
 		return 0;
 	key = stack_key(slot);
 	if (!key)

@@ -3,22 +3,61 @@
 #include "bpf/lib/hist.h"
 #include "bpf/lib/scope.h"
 
+struct queued {
+	u64 since;    /* 0 unless the task is waiting for a CPU */
+	u64 switches; /* its count then, which shows whether it has run since, unseen */
+};
+
 CONFIG(struct runqlat_config);
-TASK_STATE(queued_at, u64)
+TASK_STATE(queued, struct queued)
 HIST_BY_KEY(struct runqlat_key)
 
-static __always_inline u64 *wait_start(struct task_struct *task)
+static __always_inline u64 task_switches(struct task_struct *task)
 {
-	return !task_is_idle(task) && scope_has_task(task) ? queued_at_create(task) : NULL;
+	return KREAD(task, nvcsw) + KREAD(task, nivcsw);
+}
+
+/* The state to put the time in, or NULL if this starts no wait that we want. */
+static __always_inline struct queued *begin_wait(struct task_struct *task)
+{
+	struct queued *queued =
+		!task_is_idle(task) && scope_has_task(task) ? queued_create(task) : NULL;
+	u64 switches = task_switches(task);
+
+	/* A task that was preempted on its way to sleep can be woken while it waits. */
+	if (!queued || (queued->since && queued->switches == switches))
+		return NULL;
+	if (queued->since)
+		lose(LOSS_UNMATCHED);
+	queued->switches = switches;
+	return queued;
+}
+
+/* When the wait that ends now began, or 0. */
+static __always_inline u64 end_wait(struct task_struct *task)
+{
+	struct queued *queued = task_is_idle(task) ? NULL : queued_find(task);
+	u64 since = queued ? queued->since : 0;
+
+	if (!queued)
+		return 0;
+	queued->since = 0;
+	if (since && queued->switches == task_switches(task))
+		return since;
+	if (since)
+		lose(LOSS_UNMATCHED);
+	if (scope_has_task(task))
+		lose(LOSS_UNMATCHED);
+	return 0;
 }
 
 static __always_inline int woken(struct task_struct *task)
 {
-	/* A task can be woken on its way to sleep: while it still runs, or once preempted. */
-	u64 *since = task_on_cpu(task) ? NULL : wait_start(task);
+	/* One that is woken before it has left the CPU does not wait. */
+	struct queued *queued = task_on_cpu(task) ? NULL : begin_wait(task);
 
-	if (since && !*since)
-		*since = bpf_ktime_get_ns();
+	if (queued)
+		queued->since = bpf_ktime_get_ns();
 	return 0;
 }
 
@@ -52,19 +91,17 @@ static __always_inline void record(struct task_struct *task, u64 wait)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(switched, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	u64 *prev_since = preempt || task_state(prev) == TASK_RUNNING ? wait_start(prev) : NULL;
-	u64 *next_since = task_is_idle(next) ? NULL : queued_at_find(next);
-	u64 began = next_since ? *next_since : 0, now;
+	struct queued *queued =
+		preempt || task_state(prev) == TASK_RUNNING ? begin_wait(prev) : NULL;
+	u64 since = end_wait(next), now;
 
-	if (!prev_since && !began)
+	if (!queued && !since)
 		return 0;
 	now = bpf_ktime_get_ns();
-	if (prev_since)
-		*prev_since = now;
-	if (next_since && began) {
-		*next_since = 0;
-		record(next, now > began ? now - began : 0);
-	}
+	if (queued)
+		queued->since = now;
+	if (since)
+		record(next, now > since ? now - since : 0);
 	return 0;
 }
 

@@ -32,7 +32,8 @@ static int refuse_unknown(const char *name)
 
 	for (const struct listed_tool *listed = tools; *name && listed->tool; listed++)
 		if (strstr(listed->tool->name, name) || strstr(name, listed->tool->name))
-			return with_fix(err, "did you mean %s? bpflight list shows them all", listed->tool->name);
+			return with_fix(err, "did you mean %s? bpflight list shows them all",
+					listed->tool->name);
 	return with_fix(err, "bpflight list shows them all");
 }
 

@@ -59,5 +59,5 @@ struct mm_struct___rbtree {
 };
 
 struct vm_struct {
-	unsigned int nr_pages;
+	unsigned long size;
 };

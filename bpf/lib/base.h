@@ -120,20 +120,18 @@ static __always_inline void *tracepoint_arg(const u64 *ctx, u32 position)
 
 /*
  * Defines name(slot), which calls the global function step(slot) until it returns false, at most
- * `limit` times (rounded up to 32). It returns false at the limit. Nested loops verify quickly, and need no bpf_loop().
+ * `limit` times (rounded up to 32). It returns false at the limit. Nested loops verify quickly, and
+ * need no bpf_loop().
  */
-#define DEFINE_LOOP(name, step, limit)                       \
-	GLOBAL int name##_batch(u32 slot)                    \
-	{                                                    \
-		_Pragma("nounroll") for (int i = 0; i < 32; i++) \
-			if (!step(slot))                     \
-				return false;                \
-		return true;                                 \
-	}                                                    \
-	static __always_inline bool name(u32 slot)           \
-	{                                                    \
-		_Pragma("nounroll") for (u32 i = 0; i < (limit); i += 32) \
-			if (!name##_batch(slot))             \
-				return true;                 \
-		return false;                                \
+#define DEFINE_LOOP(name, step, limit)                                                          \
+	GLOBAL int name##_batch(u32 slot)                                                       \
+	{                                                                                       \
+		_Pragma("nounroll") for (int i = 0; i < 32; i++) if (!step(slot)) return false; \
+		return true;                                                                    \
+	}                                                                                       \
+	static __always_inline bool name(u32 slot)                                              \
+	{                                                                                       \
+		_Pragma("nounroll") for (u32 i = 0; i < (limit);                                \
+					 i += 32) if (!name##_batch(slot)) return true;         \
+		return false;                                                                   \
 	}

@@ -38,7 +38,8 @@ static __always_inline struct cgroup *task_cgroup(struct task_struct *task,
 		return BPF_CORE_READ(set, dfl_cgrp);
 	if (hierarchy->controller == HIERARCHY_NAMED)
 		return (struct cgroup *)cgroup_in_named_hierarchy((u64)set, hierarchy->id);
-	bpf_probe_read_kernel(&state, sizeof(void *), (void **)&set->subsys + hierarchy->controller);
+	bpf_probe_read_kernel(&state, sizeof(void *),
+			      (void **)&set->subsys + hierarchy->controller);
 	return BPF_CORE_READ(state, cgroup);
 }
 

@@ -30,21 +30,21 @@ GLOBAL int hist_add(u64 value)
 }
 
 /* Defines hist_add_keyed(key, value). The key's size is a multiple of 8, with no holes. */
-#define HIST_BY_KEY(key_type)                                                               \
-	struct hist_key {                                                                   \
-		struct hist_slot slot;                                                      \
-		key_type key;                                                               \
-	};                                                                                  \
-	GROWING_MAP(hist_keyed, struct hist_key, struct hist_octave, 131072);               \
-                                                                                            \
-	static __always_inline void hist_add_keyed(const key_type *key, u64 value)          \
-	{                                                                                   \
-		u32 bucket = hist_bucket(value, runtime.hist_scale);                        \
-		struct hist_key full = { { window.generation, bucket / HIST_STEPS }, *key }; \
+#define HIST_BY_KEY(key_type)                                                                   \
+	struct hist_key {                                                                       \
+		struct hist_slot slot;                                                          \
+		key_type key;                                                                   \
+	};                                                                                      \
+	GROWING_MAP(hist_keyed, struct hist_key, struct hist_octave, 131072);                   \
+                                                                                                \
+	static __always_inline void hist_add_keyed(const key_type *key, u64 value)              \
+	{                                                                                       \
+		u32 bucket = hist_bucket(value, runtime.hist_scale);                            \
+		struct hist_key full = { { window.generation, bucket / HIST_STEPS }, *key };    \
 		struct hist_octave *octave = map_entry(&hist_keyed, &full, &hist_empty_octave); \
-                                                                                            \
-		if (octave)                                                                 \
-			hist_octave_add(octave, bucket, value);                             \
-		else                                                                        \
-			hist_add(value);                                                    \
+                                                                                                \
+		if (octave)                                                                     \
+			hist_octave_add(octave, bucket, value);                                 \
+		else                                                                            \
+			hist_add(value);                                                        \
 	}

@@ -21,24 +21,24 @@ static __always_inline struct interrupts *interrupts_here(void)
 }
 
 /* Exits attach first, so that no entry is left standing. Hooks that a kernel lacks are left out. */
-#define TRACK(tracepoint, entry, exit, field, value)       \
-	SEC("?tp_btf/" #tracepoint "_" #exit)              \
-	int interrupt_##tracepoint##_out(u64 *ctx)         \
-	{                                                  \
+#define TRACK(tracepoint, entry, exit, field, value)         \
+	SEC("?tp_btf/" #tracepoint "_" #exit)                \
+	int interrupt_##tracepoint##_out(u64 *ctx)           \
+	{                                                    \
 		struct interrupts *here = interrupts_here(); \
-                                                           \
-		if (here)                                  \
-			here->field = 0;                   \
-		return 0;                                  \
-	}                                                  \
-	SEC("?tp_btf/" #tracepoint "_" #entry)             \
-	int interrupt_##tracepoint##_in(u64 *ctx)          \
-	{                                                  \
+                                                             \
+		if (here)                                    \
+			here->field = 0;                     \
+		return 0;                                    \
+	}                                                    \
+	SEC("?tp_btf/" #tracepoint "_" #entry)               \
+	int interrupt_##tracepoint##_in(u64 *ctx)            \
+	{                                                    \
 		struct interrupts *here = interrupts_here(); \
-                                                           \
-		if (here)                                  \
-			here->field = (value);             \
-		return 0;                                  \
+                                                             \
+		if (here)                                    \
+			here->field = (value);               \
+		return 0;                                    \
 	}
 
 TRACK(irq_handler, entry, exit, device, ctx[1])
@@ -63,7 +63,8 @@ static __always_inline enum interrupt_kind name_interrupt(struct stack_owner *ow
 		return BY_OTHER_CPU;
 	action = (void *)here->device;
 	if (action) {
-		bpf_probe_read_kernel_str(owner->comm, sizeof(owner->comm), BPF_CORE_READ(action, name));
+		bpf_probe_read_kernel_str(owner->comm, sizeof(owner->comm),
+					  BPF_CORE_READ(action, name));
 		return BY_DEVICE;
 	}
 	if (!here->softirq)

@@ -82,7 +82,8 @@ static __always_inline bool thread_is_wanted(struct task_struct *task, u32 state
 }
 
 /* `ctx` is NULL for a task that an iterator found waiting. */
-static __always_inline void begin_wait(void *ctx, u32 slot, struct task_struct *task, u32 state, bool early)
+static __always_inline void begin_wait(void *ctx, u32 slot, struct task_struct *task, u32 state,
+				       bool early)
 {
 	struct wait *wait = thread_is_wanted(task, state) ? waits_create(task) : NULL;
 	struct stack_key *key;
@@ -98,10 +99,12 @@ static __always_inline void begin_wait(void *ctx, u32 slot, struct task_struct *
 	if (state != TASK_RUNNING)
 		wait->activity = task_in_iowait(task) ? TASK_IO : TASK_SLEEP;
 	else
-		wait->activity = throttle_begin(&wait->throttle, task) ? TASK_THROTTLED : TASK_PREEMPTED;
+		wait->activity =
+			throttle_begin(&wait->throttle, task) ? TASK_THROTTLED : TASK_PREEMPTED;
 
 	code_pages = KREAD(task, mm, exec_vm);
-	if (code_pages != wait->code_pages && (!is_remote(ctx) || KREAD(task, pid) == KREAD(task, tgid)))
+	if (code_pages != wait->code_pages &&
+	    (!is_remote(ctx) || KREAD(task, pid) == KREAD(task, tgid)))
 		announce_interpreter(slot, address_of(task));
 	wait->code_pages = code_pages;
 
@@ -122,7 +125,8 @@ static __always_inline struct stack_key *wait_key(u32 slot, struct task_struct *
 		return NULL;
 	stack_name_owner(&key->task, task);
 	key->activity = wait->activity;
-	if (wait->activity == TASK_PREEMPTED && throttle_took_most(&wait->throttle, task, wait->earlier))
+	if (wait->activity == TASK_PREEMPTED &&
+	    throttle_took_most(&wait->throttle, task, wait->earlier))
 		key->activity = TASK_THROTTLED;
 	key->woken_by = wait->woken_by;
 	if (wait->woken_by != BY_UNKNOWN)
@@ -175,14 +179,16 @@ int resumed_by_kprobe(void *ctx)
 SEC("?tp_btf/sched_switch")
 int BPF_PROG(switched, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev), false);
+	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev),
+		   false);
 	return 0;
 }
 
 SEC("?tp_btf/sched_switch")
 int BPF_PROG(switched_early, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev), true);
+	begin_wait(ctx, capture_slot(ROLE_FIRST), prev, preempt ? TASK_RUNNING : task_state(prev),
+		   true);
 	end_wait(ctx, next, true);
 	return 0;
 }
@@ -217,7 +223,8 @@ static __always_inline void add_unfinished(struct task_struct *task)
 	wait->waker.user = wait->waker.kernel = 0;
 	if (key && value) {
 		key->ongoing = true;
-		stack_add(ITERATOR_SLOT, stack_take(&key->task, ITERATOR_SLOT, NULL, task) ? value : 0);
+		stack_add(ITERATOR_SLOT,
+			  stack_take(&key->task, ITERATOR_SLOT, NULL, task) ? value : 0);
 	}
 }
 

@@ -16,7 +16,8 @@
 /* Wakes the reader when a record of this size takes the backlog past another threshold. */
 static __always_inline u64 backlog_wakeup(u64 backlog, u64 size)
 {
-	if ((backlog & (runtime.wakeup_bytes - 1)) + size + RING_RECORD_OVERHEAD >= runtime.wakeup_bytes)
+	if ((backlog & (runtime.wakeup_bytes - 1)) + size + RING_RECORD_OVERHEAD >=
+	    runtime.wakeup_bytes)
 		return BPF_RB_FORCE_WAKEUP;
 	return BPF_RB_NO_WAKEUP;
 }
@@ -24,7 +25,9 @@ static __always_inline u64 backlog_wakeup(u64 backlog, u64 size)
 /* Counts no loss: for one of several records that make up an event. */
 static __always_inline bool ring_try_send(void *ring, void *record, u64 size)
 {
-	return !bpf_ringbuf_output(ring, record, size, backlog_wakeup(bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), size));
+	return !bpf_ringbuf_output(
+		ring, record, size,
+		backlog_wakeup(bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), size));
 }
 
 static __always_inline bool ring_try_send_now(void *ring, void *record, u64 size)
@@ -42,7 +45,8 @@ static __always_inline void ring_commit(void *ring, void *record, u64 size, bool
 {
 	/* The backlog already includes this record. */
 	u64 backlog = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-	u64 wakeup = backlog_wakeup(backlog - size - RING_RECORD_OVERHEAD, size + RING_RECORD_OVERHEAD);
+	u64 wakeup =
+		backlog_wakeup(backlog - size - RING_RECORD_OVERHEAD, size + RING_RECORD_OVERHEAD);
 
 	if (keep)
 		bpf_ringbuf_submit(record, wakeup);

@@ -25,15 +25,16 @@ GLOBAL u64 send_kernel_stack(u32 slot, u64 size)
 	for (u64 i = 0; i < KERNEL_DEPTH_MAX && i < size / sizeof(u64); i++)
 		hash = hash_add(hash, record->addresses[i]);
 	set_head(&record->head, SENT_KERNEL_STACK, slot, hash_to_id(hash));
-	return send_once(&record->head, sizeof(record->head) + at_most(size, sizeof(record->addresses)))
+	return send_once(&record->head,
+			 sizeof(record->head) + at_most(size, sizeof(record->addresses)))
 		       ? record->head.id
 		       : 0;
 }
 
 static __always_inline bool task_has_user_stack(struct task_struct *task)
 {
-	return !(KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) &&
-	       !task_is_idle(task) && (KREAD(task, mm) || KREAD(task, flags) & PF_EXITING);
+	return !(KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) && !task_is_idle(task) &&
+	       (KREAD(task, mm) || KREAD(task, flags) & PF_EXITING);
 }
 
 static __always_inline void stack_name_owner(struct stack_owner *owner, struct task_struct *task)
@@ -66,8 +67,10 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 		return false;
 	addresses = capture->kernel.addresses;
 	if (stacks.kernel)
-		size = !is_remote(ctx) ? bpf_get_stack(ctx, addresses, sizeof(capture->kernel.addresses), 0)
-			   : bpf_get_task_stack(task, addresses, sizeof(capture->kernel.addresses), 0);
+		size = !is_remote(ctx)
+			       ? bpf_get_stack(ctx, addresses, sizeof(capture->kernel.addresses), 0)
+			       : bpf_get_task_stack(task, addresses,
+						    sizeof(capture->kernel.addresses), 0);
 	if (size < 0) {
 		/* The kernel's buffer for it was in use on this CPU. */
 		lose(LOSS_RECURSION);
@@ -77,9 +80,11 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 		goto ring_full;
 	if (!task || !stacks.user || !task_has_user_stack(task))
 		return true;
-	capture->regs_address = runtime.typed_tasks ? (u64)bpf_task_pt_regs(task) : user_regs_address(task);
+	capture->regs_address =
+		runtime.typed_tasks ? (u64)bpf_task_pt_regs(task) : user_regs_address(task);
 	capture->asleep = task_state(task) != TASK_RUNNING;
-	owner->user = is_remote(ctx) ? capture_remote(slot, address_of(task)) : capture_current(slot);
+	owner->user =
+		is_remote(ctx) ? capture_remote(slot, address_of(task)) : capture_current(slot);
 	if (owner->user)
 		return true;
 ring_full:

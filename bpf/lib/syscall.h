@@ -35,5 +35,7 @@ static __always_inline bool syscall_is(struct pt_regs *regs, enum syscall_abi ab
 {
 	s32 native = numbers[ABI_NATIVE], compat = numbers[ABI_COMPAT], x32 = numbers[ABI_X32];
 
-	return (s32)syscall_number(regs) == (abi == ABI_NATIVE ? native : abi == ABI_COMPAT ? compat : x32);
+	return (s32)syscall_number(regs) == (abi == ABI_NATIVE	 ? native
+					     : abi == ABI_COMPAT ? compat
+								 : x32);
 }

@@ -36,6 +36,6 @@ static inline size_t dict_len(const struct dict *dict)
 	return dict->values.len;
 }
 
-#define dict_for_each(value, dict)                                                              \
-	for (size_t index_ = 0; index_ < dict_len(dict) && ((value) = (dict)->values.at[index_], 1); \
-	     index_++)
+#define dict_for_each(value, dict) \
+	for (size_t index_ = 0;    \
+	     index_ < dict_len(dict) && ((value) = (dict)->values.at[index_], 1); index_++)

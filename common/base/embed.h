@@ -2,8 +2,8 @@
 /* Builds a file into the program, as name[] up to name_end[], where a NUL follows. */
 #pragma once
 
-#define EMBED(name, path)                                             \
-	__asm__(".pushsection .rodata\n.balign 8\n" #name ":\n"       \
+#define EMBED(name, path)                                                      \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ":\n"                \
 		".incbin \"" path "\"\n" #name "_end:\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden"))),  \
+	extern const char name[] __attribute__((visibility("hidden"))),        \
 		name##_end[] __attribute__((visibility("hidden")))

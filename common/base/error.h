@@ -18,11 +18,11 @@ void error_set_errno(int err, const char *format, ...) PRINTF_LIKE(2);
 #define fail(err, ...) (error_set(__VA_ARGS__), -(err))
 
 /* The same for errno, whose text is appended. */
-#define fail_errno(...)                             \
-	({                                          \
-		int errno_ = errno > 0 ? errno : EIO;       \
+#define fail_errno(...)                               \
+	({                                            \
+		int errno_ = errno > 0 ? errno : EIO; \
 		error_set_errno(errno_, __VA_ARGS__); \
-		-errno_;                            \
+		-errno_;                              \
 	})
 
 /* Adds the fix to a failure, and passes its result on: with_fix(fail(...), "try ..."). */

@@ -69,8 +69,9 @@ static bool parse_with_unit(const char *text, const struct unit *unit, u64 *resu
 bool parse_duration(const char *text, u64 *ns)
 {
 	static const struct unit units[] = {
-		{ "", NS_PER_SEC },  { "ns", 1 },	       { "us", NS_PER_US },
-		{ "ms", NS_PER_MS }, { "s", NS_PER_SEC }, { "m", 60 * NS_PER_SEC },
+		{ "", NS_PER_SEC },	    { "ns", 1 },
+		{ "us", NS_PER_US },	    { "ms", NS_PER_MS },
+		{ "s", NS_PER_SEC },	    { "m", 60 * NS_PER_SEC },
 		{ "h", 3600 * NS_PER_SEC }, {},
 	};
 
@@ -80,7 +81,8 @@ bool parse_duration(const char *text, u64 *ns)
 bool parse_size(const char *text, u64 *bytes)
 {
 	static const struct unit units[] = {
-		{ "", 1 }, { "K", 1 << 10 }, { "k", 1 << 10 }, { "M", 1 << 20 }, { "G", 1 << 30 }, {},
+		{ "", 1 },	  { "K", 1 << 10 }, { "k", 1 << 10 },
+		{ "M", 1 << 20 }, { "G", 1 << 30 }, {},
 	};
 
 	return parse_with_unit(text, units, bytes);

@@ -23,17 +23,18 @@ static inline void *vec_grow(void *items, size_t *cap, size_t needed, size_t ite
 #define vec_reserve(vec, more) \
 	((vec)->at = vec_grow((vec)->at, &(vec)->cap, (vec)->len + (more), VEC_ITEM_SIZE(vec)))
 
-#define vec_push(vec, ...)                                \
-	do {                                              \
-		typeof(*(vec)->at) item_ = __VA_ARGS__;   \
-		vec_reserve(vec, 1);                      \
-		(vec)->at[(vec)->len++] = item_;          \
+#define vec_push(vec, ...)                              \
+	do {                                            \
+		typeof(*(vec)->at) item_ = __VA_ARGS__; \
+		vec_reserve(vec, 1);                    \
+		(vec)->at[(vec)->len++] = item_;        \
 	} while (0)
 
 #define vec_last(vec) (&(vec)->at[(vec)->len - 1])
 
-#define vec_for_each(item, vec) \
-	for (typeof(*(vec)->at) *(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->len; (item)++)
+#define vec_for_each(item, vec)                                                                 \
+	for (typeof(*(vec)->at) *(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->len; \
+	     (item)++)
 
 #define vec_sort(vec, compare)                                                     \
 	do {                                                                       \

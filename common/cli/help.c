@@ -58,7 +58,7 @@ static void add_examples(struct buf *out, const char *name, const struct example
 	buf_puts(out, "\nExamples:\n");
 	for (const struct example *example = examples; example->arguments; example++) {
 		char *command = str_format("bpflight %s%s%s", name, *example->arguments ? " " : "",
-					  example->arguments);
+					   example->arguments);
 
 		add_entry(out, command, LINE_WIDTH / 2, example->purpose);
 		free(command);

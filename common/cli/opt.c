@@ -68,11 +68,13 @@ static int apply(struct parser *parser, const char *spelling, const char **attac
 	if (!opt)
 		return refuse_unknown(parser, spelling);
 	if (opt->instead)
-		return with_fix(fail(EUSAGE, "%s does not have BCC's %s", parser->line->name, spelling),
-				"%s", opt->instead);
+		return with_fix(
+			fail(EUSAGE, "%s does not have BCC's %s", parser->line->name, spelling),
+			"%s", opt->instead);
 	if (opt->value) {
 		if (!*attached && parser->next == parser->end)
-			return see_help(parser, fail(EUSAGE, "%s needs a value: %s", spelling, opt->value));
+			return see_help(parser,
+					fail(EUSAGE, "%s needs a value: %s", spelling, opt->value));
 		text = *attached ? *attached : *parser->next++;
 		*attached = NULL;
 	}

@@ -45,11 +45,11 @@ int opt_parse_ids(const struct opt *opt, const char *text, void *field);
 int opt_parse_choice(const struct opt *opt, const char *text, void *field);
 int opt_parse_regex(const struct opt *opt, const char *text, void *field);
 
-#define OPT(letter_, name_, value_, parser, type, member, help_, ...)                       \
-	{                                                                                   \
-		.letter = (letter_), .name = (name_), .value = (value_), .help = (help_),   \
-		.parse = opt_parse_##parser, .offset = offsetof(type, member),              \
-		.size = MEMBER_SIZE(type, member), __VA_ARGS__                              \
+#define OPT(letter_, name_, value_, parser, type, member, help_, ...)                     \
+	{                                                                                 \
+		.letter = (letter_), .name = (name_), .value = (value_), .help = (help_), \
+		.parse = opt_parse_##parser, .offset = offsetof(type, member),            \
+		.size = MEMBER_SIZE(type, member), __VA_ARGS__                            \
 	}
 
 /* The field's type: bool, u32 or u64, struct opt_number, u64, u64, const char *, u32_vec. */
@@ -71,8 +71,14 @@ int opt_parse_regex(const struct opt *opt, const char *text, void *field);
 #define OPT_REGEX(letter, name, type, member, help) \
 	OPT(letter, name, "REGEX", regex, type, member, help)
 
-#define OPT_ALIAS(letter_, name_, target) { .letter = (letter_), .name = (name_), .alias_of = (target) }
-#define OPT_REFUSED(letter_, name_, advice) { .letter = (letter_), .name = (name_), .instead = (advice) }
+#define OPT_ALIAS(letter_, name_, target)                                  \
+	{                                                                  \
+		.letter = (letter_), .name = (name_), .alias_of = (target) \
+	}
+#define OPT_REFUSED(letter_, name_, advice)                               \
+	{                                                                 \
+		.letter = (letter_), .name = (name_), .instead = (advice) \
+	}
 
 /* A table, ended by {}, and the struct that it fills. An earlier group's spelling wins. */
 struct opt_group {
@@ -92,8 +98,8 @@ struct command_line {
 	const struct opt_group *groups;
 	size_t nr_groups;
 	const struct positional *positionals; /* ended by {} */
-	string_vec *operands;		      /* if set, takes all positionals, and what follows "--" */
-	char *const **command;		      /* if set, takes what follows "--" */
+	string_vec *operands;  /* if set, takes all positionals, and what follows "--" */
+	char *const **command; /* if set, takes what follows "--" */
 	bool wants_help;
 };
 

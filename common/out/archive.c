@@ -20,7 +20,8 @@ int archive_set_unit(struct archive *archive, const char *name, enum unit unit, 
 		return with_fix(fail(EINVAL, "%s counts %s, but the files before it count %s", name,
 				     unit_name(unit), unit_name(archive->unit)),
 				"folded files do not say what they count: --folded-unit does");
-	archive->periods_differ |= archive->period_ns && period_ns && archive->period_ns != period_ns;
+	archive->periods_differ |=
+		archive->period_ns && period_ns && archive->period_ns != period_ns;
 	archive->period_ns = !archive->nr_files || archive->period_ns == period_ns ? period_ns : 0;
 	archive->unit = unit;
 	return 0;
@@ -41,12 +42,15 @@ const char *archive_string(struct archive *archive, const void *text, size_t siz
 
 const struct frame *archive_frame(struct archive *archive, const struct frame *frame)
 {
-	const u64 key[] = { (u64)frame->name, (u64)frame->path, (u64)frame->build_id, frame->offset, frame->kind };
+	const u64 key[] = { (u64)frame->name, (u64)frame->path, (u64)frame->build_id, frame->offset,
+			    frame->kind };
 
-	return memcpy(dict_put(&archive->frames, key, sizeof(key), sizeof(*frame)), frame, sizeof(*frame));
+	return memcpy(dict_put(&archive->frames, key, sizeof(key), sizeof(*frame)), frame,
+		      sizeof(*frame));
 }
 
-int archive_add_stack(struct archive *archive, const char *comm, u64 value, u64 scale, bool baseline)
+int archive_add_stack(struct archive *archive, const char *comm, u64 value, u64 scale,
+		      bool baseline)
 {
 	struct stack_head head = { comm, baseline };
 	size_t depth = archive->current.len;
@@ -66,7 +70,8 @@ int archive_add_stack(struct archive *archive, const char *comm, u64 value, u64 
 	archive->key.len = 0;
 	buf_add(&archive->key, &head, sizeof(head));
 	buf_add(&archive->key, archive->current.at, depth * sizeof(void *));
-	*(u64 *)dict_put(&archive->stacks, archive->key.data, archive->key.len, sizeof(u64)) += value;
+	*(u64 *)dict_put(&archive->stacks, archive->key.data, archive->key.len, sizeof(u64)) +=
+		value;
 	return 0;
 }
 
@@ -90,7 +95,9 @@ static int gunzip(const char *name, struct buf *data)
 	*data = plain;
 	if (result == Z_OK)
 		return fail(EFBIG, "%s unpacks to over 1 GiB", name);
-	return result == Z_STREAM_END ? 0 : fail(EINVAL, "%s: its gzip data is cut short or damaged", name);
+	return result == Z_STREAM_END
+		       ? 0
+		       : fail(EINVAL, "%s: its gzip data is cut short or damaged", name);
 }
 
 int archive_add_file(struct archive *archive, const char *name, struct buf *data)
@@ -99,7 +106,8 @@ int archive_add_file(struct archive *archive, const char *name, struct buf *data
 	u64 total = archive->total;
 
 	if (!err)
-		err = pprof_is_likely(data) ? pprof_read(archive, name, data) : folded_read(archive, name, data);
+		err = pprof_is_likely(data) ? pprof_read(archive, name, data)
+					    : folded_read(archive, name, data);
 	if (!err && archive->total == total)
 		vec_push(&archive->notes, str_format("%s holds no stacks", name));
 	archive->nr_files++;
@@ -116,7 +124,8 @@ static const struct frame *by_name(struct dict *names, const char *name, enum fr
 	return frame;
 }
 
-static void load_current(struct archive *archive, const u64 *value, struct dict *names, struct stack *stack)
+static void load_current(struct archive *archive, const u64 *value, struct dict *names,
+			 struct stack *stack)
 {
 	const struct stack_head *head = dict_key(value);
 	const struct frame *const *frames = (const void *)(head + 1);
@@ -126,9 +135,11 @@ static void load_current(struct archive *archive, const u64 *value, struct dict 
 	if (names && head->comm)
 		vec_push(&archive->current, by_name(names, head->comm, FRAME_LABEL));
 	for (size_t i = 0; i < depth; i++)
-		vec_push(&archive->current, names ? by_name(names, frames[i]->name, frames[i]->kind) : frames[i]);
+		vec_push(&archive->current,
+			 names ? by_name(names, frames[i]->name, frames[i]->kind) : frames[i]);
 	*stack = (struct stack){
-		.task = { .comm = names ? NULL : head->comm, .user = { archive->current.at, archive->current.len } },
+		.task = { .comm = names ? NULL : head->comm,
+			  .user = { archive->current.at, archive->current.len } },
 		.baseline = head->baseline,
 		.value = *value,
 	};
@@ -137,9 +148,11 @@ static void load_current(struct archive *archive, const u64 *value, struct dict 
 			stack->task.cut_by = "input";
 }
 
-void archive_each(struct archive *archive, void (*emit)(void *context, const struct stack *stack), void *context)
+void archive_each(struct archive *archive, void (*emit)(void *context, const struct stack *stack),
+		  void *context)
 {
-	struct dict names = {}, *merging = archive->has_folded && archive->nr_files > 1 ? &names : NULL;
+	struct dict names = {},
+		    *merging = archive->has_folded && archive->nr_files > 1 ? &names : NULL;
 	struct stack stack;
 	const u64 *value;
 

@@ -29,7 +29,8 @@ struct archive {
 
 /* Takes folded stacks or pprof, gzipped or not. It may change `data`. */
 int archive_add_file(struct archive *archive, const char *name, struct buf *data);
-void archive_each(struct archive *archive, void (*emit)(void *context, const struct stack *stack), void *context);
+void archive_each(struct archive *archive, void (*emit)(void *context, const struct stack *stack),
+		  void *context);
 void archive_free(struct archive *archive);
 
 /* The rest is for the readers, which record why they fail. */
@@ -44,4 +45,5 @@ const char *archive_string(struct archive *archive, const void *text, size_t siz
 /* The one copy of a frame whose strings are the archive's. */
 const struct frame *archive_frame(struct archive *archive, const struct frame *frame);
 /* Adds the current stack, and empties it. */
-int archive_add_stack(struct archive *archive, const char *comm, u64 value, u64 scale, bool baseline);
+int archive_add_stack(struct archive *archive, const char *comm, u64 value, u64 scale,
+		      bool baseline);

@@ -7,7 +7,10 @@
 #include "common/base/escape.h"
 
 const struct percentile percentiles[4] = {
-	{ "p50", 500 }, { "p90", 900 }, { "p99", 990 }, { "p999", 999 },
+	{ "p50", 500 },
+	{ "p90", 900 },
+	{ "p99", 990 },
+	{ "p999", 999 },
 };
 
 bool column_is_on(const struct view *view, const struct column *column)
@@ -19,7 +22,8 @@ static struct cell text_cell(const char *text, size_t limit)
 {
 	if (!text)
 		return (struct cell){ CELL_NULL };
-	return (struct cell){ CELL_TEXT, .text = { text, limit ? strnlen(text, limit) : strlen(text) } };
+	return (struct cell){ CELL_TEXT,
+			      .text = { text, limit ? strnlen(text, limit) : strlen(text) } };
 }
 
 struct cell cell_read(const struct view *view, const struct column *column,
@@ -31,7 +35,9 @@ struct cell cell_read(const struct view *view, const struct column *column,
 	if (column->null_when_off && !column_is_on(view, column))
 		return (struct cell){ CELL_NULL };
 	if (record->other)
-		return text_cell(column->type == COL_CHARS || column->type == COL_STRING ? "[other]" : NULL, 0);
+		return text_cell(column->type == COL_CHARS || column->type == COL_STRING ? "[other]"
+											 : NULL,
+				 0);
 	switch (column->type) {
 	case COL_INT:
 		return (struct cell){ CELL_INT, .sint = narrow ? *(s32 *)field : *(s64 *)field };
@@ -142,9 +148,11 @@ static const char *format_second(struct second_cache *cache, u64 realtime, bool 
 	if (cache->second != second || !cache->text[0]) {
 		cache->second = second;
 		if (local)
-			strftime(cache->text, sizeof(cache->text), "%T", localtime_r(&second, &parts));
+			strftime(cache->text, sizeof(cache->text), "%T",
+				 localtime_r(&second, &parts));
 		else
-			strftime(cache->text, sizeof(cache->text), "%FT%T", gmtime_r(&second, &parts));
+			strftime(cache->text, sizeof(cache->text), "%FT%T",
+				 gmtime_r(&second, &parts));
 	}
 	return cache->text;
 }
@@ -155,7 +163,8 @@ void write_time(struct buf *out, u64 realtime)
 	size_t point;
 
 	buf_puts(out, format_second(&cache, realtime, false));
-	/* Microseconds, which every parser takes. The leading 1 pads them, and becomes the point. */
+	/* Microseconds, which every parser takes. The leading 1 pads them, and becomes the point.
+	 */
 	point = out->len;
 	buf_u64(out, 1000000 + realtime % NS_PER_SEC / NS_PER_US);
 	out->data[point] = '.';
@@ -182,6 +191,9 @@ void write_amount(struct buf *out, u64 value, enum unit unit)
 	}
 	for (; scaled >= 999.5 && step + 1 < ARRAY_SIZE(times); step++)
 		scaled /= unit == UNIT_NS ? 1000 : 1024;
-	buf_printf(out, "%.*f %s", !step || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2, scaled,
-		   unit == UNIT_NS ? times[step] : sizes[step]);
+	buf_printf(out, "%.*f %s",
+		   !step || scaled >= 99.95 ? 0
+		   : scaled >= 9.995	    ? 1
+					    : 2,
+		   scaled, unit == UNIT_NS ? times[step] : sizes[step]);
 }

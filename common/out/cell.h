@@ -5,7 +5,15 @@
 #include "common/out/output.h"
 
 struct cell {
-	enum { CELL_NULL, CELL_UINT, CELL_INT, CELL_REAL, CELL_BOOL, CELL_TEXT, CELL_WORDS } type;
+	enum {
+		CELL_NULL,
+		CELL_UINT,
+		CELL_INT,
+		CELL_REAL,
+		CELL_BOOL,
+		CELL_TEXT,
+		CELL_WORDS
+	} type;
 	union {
 		u64 uint;
 		s64 sint;

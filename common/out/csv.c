@@ -129,7 +129,8 @@ static void record(struct output *output, const struct view *view, const struct 
 
 	csv->keys.len = 0;
 	if (output->traced) {
-		write_time(out, event ? event->time + output->realtime_offset : output->report_time);
+		write_time(out,
+			   event ? event->time + output->realtime_offset : output->report_time);
 		buf_putc(out, ',');
 	}
 	if (event) {

@@ -6,8 +6,10 @@
 #include "common/out/cell.h"
 
 const struct flame_colour flame_colours[FRAME_KINDS] = {
-	[FRAME_NATIVE] = { "user", 8, 80 },	 [FRAME_KERNEL] = { "kernel", 38, 90 },
-	[FRAME_JIT] = { "JIT", 120, 50 },	 [FRAME_PYTHON] = { "Python", 208, 75 },
+	[FRAME_NATIVE] = { "user", 8, 80 },
+	[FRAME_KERNEL] = { "kernel", 38, 90 },
+	[FRAME_JIT] = { "JIT", 120, 50 },
+	[FRAME_PYTHON] = { "Python", 208, 75 },
 	[FRAME_LABEL] = { "process or mark", 220, 6 },
 };
 

@@ -88,7 +88,10 @@ void flat_set(struct flat *flat, const struct stack *stack, const struct stack_s
 
 const char *frame_suffix(enum frame_kind kind)
 {
-	return kind == FRAME_KERNEL ? "_[k]" : kind == FRAME_JIT ? "_[j]" : kind == FRAME_PYTHON ? "_[p]" : "";
+	return kind == FRAME_KERNEL   ? "_[k]"
+	       : kind == FRAME_JIT    ? "_[j]"
+	       : kind == FRAME_PYTHON ? "_[p]"
+				      : "";
 }
 
 void flat_write(struct buf *out, const struct flat *flat, bool annotated)

@@ -33,7 +33,9 @@ static void convert_utf16(struct buf *data)
 
 		unit = big ? __builtin_bswap16(unit) : unit;
 		if (unit >> 10 != 0x36)
-			utf8_add(&text, high && unit >> 10 == 0x37 ? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)) : unit);
+			utf8_add(&text, high && unit >> 10 == 0x37
+						? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff))
+						: unit);
 		high = unit >> 10 == 0x36 ? unit : 0;
 	}
 	buf_free(data);
@@ -65,7 +67,8 @@ static size_t before_number(const char *text, size_t length, u64 *value)
 static bool is_known_banner(const char *line)
 {
 	static const char *const starts[] = {
-		"bpflight: ", "Sampling ", "Tracing ", "Attaching ", "Attached ", "WARNING: ", "Hit Ctrl-C", "[ perf ",
+		"bpflight: ", "Sampling ", "Tracing ",	 "Attaching ",
+		"Attached ",  "WARNING: ", "Hit Ctrl-C", "[ perf ",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
@@ -113,7 +116,8 @@ static int add_stack(struct reader *reader, char *frames, u64 value)
 
 	reader->stacks++;
 	reader->paired += before_number(frames, strlen(frames), &other) > 0;
-	for (char *name; archive->current.len <= ARCHIVE_DEPTH_MAX && (name = strsep(&frames, ";"));) {
+	for (char *name;
+	     archive->current.len <= ARCHIVE_DEPTH_MAX && (name = strsep(&frames, ";"));) {
 		struct frame frame = { .kind = take_kind(archive, name) };
 
 		unescape(name);
@@ -143,26 +147,33 @@ static int read_line(struct reader *reader, char *line, size_t length, size_t nu
 	has_separator = strchr(line, ';');
 	if (*line == '#' || (is_known_banner(line) && !(frames && has_separator)))
 		return 0;
-	if (!frames && !has_separator && !reader->stacks && reader->titles < TITLE_LINES_MAX) {
+	if (!frames && !has_separator && !reader->stacks) {
 		reader->first_title = reader->titles++ ? reader->first_title : number;
 		return 0;
 	}
 	if (!frames)
-		return fail(EINVAL, "expected frames, a space and a whole number, not '%.60s%s'", line, strlen(line) > 60 ? "..." : "");
+		return fail(EINVAL, "expected frames, a space and a whole number, not '%.60s%s'",
+			    line, strlen(line) > 60 ? "..." : "");
 	line[frames] = 0;
 	return add_stack(reader, line, value);
 }
 
 static int check_whole(const struct reader *reader, const char *name)
 {
-	if (!reader->stacks && reader->titles)
-		return with_fix(fail(EINVAL, "%s: line %zu: expected frames, a space and a whole number, and no later line has them", name, reader->first_title),
+	if (reader->titles > (reader->stacks ? TITLE_LINES_MAX : 0))
+		return with_fix(fail(EINVAL,
+				     "%s: line %zu: expected frames, a space and a whole number",
+				     name, reader->first_title),
 				"save a profile with --format folded or pprof");
 	if (reader->stacks > 1 && reader->paired == reader->stacks)
-		return with_fix(fail(EINVAL, "%s: line %zu: every stack has two values, as in a comparison", name, reader->first_stack),
+		return with_fix(fail(EINVAL,
+				     "%s: line %zu: every stack has two values, as in a comparison",
+				     name, reader->first_stack),
 				"give the two profiles themselves, with --diff");
 	if (reader->titles)
-		vec_push(&reader->archive->notes, str_format("%s: took %zu line%s before the first stack for a banner", name, reader->titles, plural(reader->titles)));
+		vec_push(&reader->archive->notes,
+			 str_format("%s: took %zu line%s before the first stack for a banner", name,
+				    reader->titles, plural(reader->titles)));
 	return 0;
 }
 

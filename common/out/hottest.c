@@ -18,21 +18,23 @@ struct row {
 	size_t last_path; /* so that recursion counts once in the total */
 };
 
-#define NAME_COLUMNS                                                   \
-	COLUMN(struct row, unit, COL_STRING, "unit", NULL, 0),         \
-	COLUMN(struct row, module, COL_STRING, "module", "MODULE", -20), \
-	COLUMN(struct row, function, COL_STRING, "function", "FUNCTION", 0)
+#define NAME_COLUMNS                                                             \
+	COLUMN(struct row, unit, COL_STRING, "unit", NULL, 0),                   \
+		COLUMN(struct row, module, COL_STRING, "module", "MODULE", -20), \
+		COLUMN(struct row, function, COL_STRING, "function", "FUNCTION", 0)
 
-#define SHARE_COLUMNS(self_title, total_title)                                     \
-	COLUMN(struct row, now.self_percent, COL_REAL, "self_percent", "SELF%", 7),    \
-	COLUMN(struct row, now.total_percent, COL_REAL, "total_percent", "TOTAL%", 7), \
-	COLUMN(struct row, now.shown_self, COL_UINT, NULL, self_title, 10),            \
-	COLUMN(struct row, now.shown_total, COL_UINT, NULL, total_title, 10),          \
-	COLUMN(struct row, now.self, COL_UINT, "self", NULL, 0),                       \
-	COLUMN(struct row, now.total, COL_UINT, "total", NULL, 0)
+#define SHARE_COLUMNS(self_title, total_title)                                                 \
+	COLUMN(struct row, now.self_percent, COL_REAL, "self_percent", "SELF%", 7),            \
+		COLUMN(struct row, now.total_percent, COL_REAL, "total_percent", "TOTAL%", 7), \
+		COLUMN(struct row, now.shown_self, COL_UINT, NULL, self_title, 10),            \
+		COLUMN(struct row, now.shown_total, COL_UINT, NULL, total_title, 10),          \
+		COLUMN(struct row, now.self, COL_UINT, "self", NULL, 0),                       \
+		COLUMN(struct row, now.total, COL_UINT, "total", NULL, 0)
 
 static const struct column count_columns[] = { SHARE_COLUMNS("SELF", "TOTAL"), NAME_COLUMNS, {} };
-static const struct column time_columns[] = { SHARE_COLUMNS("SELF(us)", "TOTAL(us)"), NAME_COLUMNS, {} };
+static const struct column time_columns[] = { SHARE_COLUMNS("SELF(us)", "TOTAL(us)"),
+					      NAME_COLUMNS,
+					      {} };
 
 static const struct column compared_columns[] = {
 	COLUMN(struct row, self_change, COL_REAL, "self_percent_change", "CHANGE", 7),
@@ -51,7 +53,9 @@ void hottest_view(struct view *view, u32 count, bool compared)
 {
 	view->kind = RECORD_ROW;
 	view->top = count;
-	view->columns = compared ? compared_columns : view->unit == UNIT_NS ? time_columns : count_columns;
+	view->columns = compared		? compared_columns
+			: view->unit == UNIT_NS ? time_columns
+						: count_columns;
 }
 
 struct profile *hottest_new(void)

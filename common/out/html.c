@@ -72,8 +72,8 @@ static void write_data(struct output *output, const struct summary *summary)
 	end_list(out);
 	buf_puts(out, ",\n\"colours\":[");
 	for (int kind = 0; kind < FRAME_KINDS; kind++)
-		buf_printf(out, "[\"%s\",%d,%d],", flame_colours[kind].name, flame_colours[kind].hue,
-			   flame_colours[kind].saturation);
+		buf_printf(out, "[\"%s\",%d,%d],", flame_colours[kind].name,
+			   flame_colours[kind].hue, flame_colours[kind].saturation);
 	end_list(out);
 	buf_puts(out, ",\n\"functions\":[");
 	dict_for_each(function, &flame->profile.functions) {

@@ -114,7 +114,8 @@ static void add_hist(struct buf *out, const struct hist *hist, enum unit unit)
 
 static void add_frames(struct buf *out, const char *key, const struct frames *frames)
 {
-	static const char *const kinds[FRAME_KINDS] = { "native", "kernel", "jit", "python", "label" };
+	static const char *const kinds[FRAME_KINDS] = { "native", "kernel", "jit", "python",
+							"label" };
 
 	add_raw(out, key, "[");
 	for (size_t i = 0; i < frames->len; i++) {

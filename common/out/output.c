@@ -13,7 +13,8 @@ const char *const format_names[] = {
 };
 
 static const struct sink *const sinks[] = {
-	&text_sink, &json_sink, &csv_sink, &prom_sink, &folded_sink, &html_sink, &svg_sink, &pprof_sink,
+	&text_sink,   &json_sink, &csv_sink, &prom_sink,
+	&folded_sink, &html_sink, &svg_sink, &pprof_sink,
 };
 
 static enum format format_by_ending(const char *path)
@@ -22,9 +23,9 @@ static enum format format_by_ending(const char *path)
 		const char *ending;
 		enum format format;
 	} endings[] = {
-		{ ".json", FORMAT_JSON }, { ".jsonl", FORMAT_JSON },   { ".csv", FORMAT_CSV },
+		{ ".json", FORMAT_JSON }, { ".jsonl", FORMAT_JSON },	{ ".csv", FORMAT_CSV },
 		{ ".prom", FORMAT_PROM }, { ".folded", FORMAT_FOLDED }, { ".html", FORMAT_HTML },
-		{ ".svg", FORMAT_SVG },	  { ".pb.gz", FORMAT_PPROF },  { ".pprof", FORMAT_PPROF },
+		{ ".svg", FORMAT_SVG },	  { ".pb.gz", FORMAT_PPROF },	{ ".pprof", FORMAT_PPROF },
 	};
 
 	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++)
@@ -65,7 +66,9 @@ int output_check(const struct output *output, const struct view *view)
 		return fail(EUSAGE, "%s holds the output of one tool only", name);
 	if (output->sink->kinds & KIND(view->kind)) {
 		if (output->periodic && output->sink->one_report)
-			return with_fix(fail(EUSAGE, "%s holds one report, not one for each interval", name),
+			return with_fix(fail(EUSAGE,
+					     "%s holds one report, not one for each interval",
+					     name),
 					"use --duration instead");
 		return 0;
 	}

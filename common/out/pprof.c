@@ -183,7 +183,8 @@ static void record(struct output *output, const struct view *view, const struct 
 	const struct stack *stack = record->stack;
 	struct pprof *pprof = output->state;
 	/* The name at the root is a label here, not a frame. */
-	const char *comm = view->style.waker_only && stack->waker ? stack->waker->comm : stack->task.comm;
+	const char *comm =
+		view->style.waker_only && stack->waker ? stack->waker->comm : stack->task.comm;
 	struct buf sample = {}, list = {};
 	u64 value = stack->baseline ? -stack->value : stack->value;
 
@@ -230,7 +231,8 @@ static void gzip(struct buf *out, const struct buf *data)
 	z_stream stream = { .next_in = (u8 *)data->data, .avail_in = data->len };
 
 	/* These fail only for want of memory, like mem_zalloc(). */
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY))
+	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
+			 Z_DEFAULT_STRATEGY))
 		abort();
 	stream.avail_out = deflateBound(&stream, data->len);
 	stream.next_out = (u8 *)buf_reserve(out, stream.avail_out);

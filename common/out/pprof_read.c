@@ -97,13 +97,15 @@ static void read_table_entry(struct reader *reader, const struct field *field)
 	struct numbers numbers;
 
 	if (field->number == PROFILE_STRING) {
-		vec_push(&reader->strings, archive_string(reader->archive, field->bytes.at, cursor_left(&field->bytes)));
+		vec_push(&reader->strings, archive_string(reader->archive, field->bytes.at,
+							  cursor_left(&field->bytes)));
 	} else if (field->number == PROFILE_SAMPLE_TYPE && reader->types.len < FIELDS_MAX) {
 		vec_push(&reader->types, numbers_of(reader, field->bytes));
 	} else if (field->number == PROFILE_MAPPING || field->number == PROFILE_FUNCTION) {
 		numbers = numbers_of(reader, field->bytes);
-		*(struct numbers *)dict_put(field->number == PROFILE_MAPPING ? &reader->mappings : &reader->functions,
-					    &numbers.of[MAPPING_ID], sizeof(u64), sizeof(numbers)) = numbers;
+		*(struct numbers *)dict_put(
+			field->number == PROFILE_MAPPING ? &reader->mappings : &reader->functions,
+			&numbers.of[MAPPING_ID], sizeof(u64), sizeof(numbers)) = numbers;
 	} else {
 		return;
 	}
@@ -112,7 +114,8 @@ static void read_table_entry(struct reader *reader, const struct field *field)
 
 static struct frame frame_in_mapping(struct reader *reader, const struct numbers *location)
 {
-	const struct numbers *mapping = entry_with(reader, &reader->mappings, location->of[LOCATION_MAPPING]);
+	const struct numbers *mapping =
+		entry_with(reader, &reader->mappings, location->of[LOCATION_MAPPING]);
 	struct frame frame = { .offset = location->of[LOCATION_ADDRESS] };
 	const char *file, *build_id;
 
@@ -126,7 +129,9 @@ static struct frame frame_in_mapping(struct reader *reader, const struct numbers
 		     : streq(file, PPROF_PYTHON)      ? FRAME_PYTHON
 		     : streq(file, PPROF_LABEL)	      ? FRAME_LABEL
 						      : FRAME_NATIVE;
-	frame.path = frame.kind == FRAME_KERNEL ? "[kernel]" : *file && frame.kind != FRAME_LABEL ? file : NULL;
+	frame.path = frame.kind == FRAME_KERNEL		  ? "[kernel]"
+		     : *file && frame.kind != FRAME_LABEL ? file
+							  : NULL;
 	frame.build_id = *build_id ? build_id : NULL;
 	return frame;
 }
@@ -137,7 +142,8 @@ static void add_line(struct reader *reader, struct frame frame, const struct num
 	if (function && frame.kind == FRAME_PYTHON)
 		frame.path = string_at(reader, function->of[FUNCTION_FILE]);
 	if (!*frame.name) {
-		char *name = str_format("%s+0x%llx", frame.path ? frame_module(&frame) : "[unknown]", frame.offset);
+		char *name = str_format(
+			"%s+0x%llx", frame.path ? frame_module(&frame) : "[unknown]", frame.offset);
 
 		frame.name = archive_string(reader->archive, name, strlen(name));
 		free(name);
@@ -161,11 +167,14 @@ static void read_location(struct reader *reader, const struct field *outer)
 	frame = frame_in_mapping(reader, &numbers);
 	while (next_field(reader, &message, &field))
 		if (field.number == LOCATION_LINE)
-			add_line(reader, frame, entry_with(reader, &reader->functions, numbers_of(reader, field.bytes).of[LINE_FUNCTION]));
+			add_line(reader, frame,
+				 entry_with(reader, &reader->functions,
+					    numbers_of(reader, field.bytes).of[LINE_FUNCTION]));
 	if (reader->lines.len == location.first)
 		add_line(reader, frame, NULL);
 	location.count = reader->lines.len - location.first;
-	*(struct location *)dict_put(&reader->locations, &numbers.of[LOCATION_ID], sizeof(u64), sizeof(location)) = location;
+	*(struct location *)dict_put(&reader->locations, &numbers.of[LOCATION_ID], sizeof(u64),
+				     sizeof(location)) = location;
 }
 
 /* A repeated number comes packed, or one to a field. */
@@ -185,7 +194,8 @@ static void add_sample(struct reader *reader, const char *comm, bool is_base)
 	u64 value = reader->chosen < reader->values.len ? reader->values.at[reader->chosen] : 0;
 
 	for (size_t i = reader->ids.len; i-- && archive->current.len <= ARCHIVE_DEPTH_MAX;) {
-		const struct location *location = entry_with(reader, &reader->locations, reader->ids.at[i]);
+		const struct location *location =
+			entry_with(reader, &reader->locations, reader->ids.at[i]);
 
 		for (size_t line = location ? location->count : 0; line--;)
 			vec_push(&archive->current, reader->lines.at[location->first + line]);
@@ -195,7 +205,8 @@ static void add_sample(struct reader *reader, const char *comm, bool is_base)
 		reader->fault = "a sample has too few values";
 	else if ((s64)value < 0)
 		reader->fault = "it has negative values, as in a comparison";
-	if (!reader->fault && archive_add_stack(archive, comm, value, reader->scale, is_base || archive->baseline))
+	if (!reader->fault &&
+	    archive_add_stack(archive, comm, value, reader->scale, is_base || archive->baseline))
 		reader->fault = error_cause();
 }
 
@@ -211,19 +222,23 @@ static void read_sample(struct reader *reader, const struct field *outer)
 	reader->ids.len = reader->values.len = 0;
 	while (next_field(reader, &message, &field)) {
 		if (field.number == SAMPLE_LOCATION || field.number == SAMPLE_VALUE) {
-			read_repeated(reader, &field, field.number == SAMPLE_VALUE ? &reader->values : &reader->ids);
+			read_repeated(reader, &field,
+				      field.number == SAMPLE_VALUE ? &reader->values
+								   : &reader->ids);
 		} else if (field.number == SAMPLE_LABEL) {
 			struct numbers label = numbers_of(reader, field.bytes);
 			const char *key = string_at(reader, label.of[LABEL_KEY]);
 
-			comm = streq(key, "comm") ? string_at(reader, label.of[LABEL_STRING]) : comm;
+			comm = streq(key, "comm") ? string_at(reader, label.of[LABEL_STRING])
+						  : comm;
 			is_base |= streq(key, "pprof::base");
 		}
 	}
 	add_sample(reader, comm, is_base);
 }
 
-static void each_field(struct reader *reader, const struct buf *data, void (*read)(struct reader *, const struct field *))
+static void each_field(struct reader *reader, const struct buf *data,
+		       void (*read)(struct reader *, const struct field *))
 {
 	struct cursor message = cursor_over(data->data, data->len, 0);
 	struct field field;
@@ -240,9 +255,12 @@ static int choose_type(struct reader *reader, const char *name)
 		enum unit unit;
 		u64 scale;
 	} units[] = {
-		{ "nanoseconds", UNIT_NS, 1 },		{ "microseconds", UNIT_NS, NS_PER_US },
-		{ "milliseconds", UNIT_NS, NS_PER_MS }, { "seconds", UNIT_NS, NS_PER_SEC },
-		{ "bytes", UNIT_BYTES, 1 },		{ NULL, UNIT_SAMPLES, 1 },
+		{ "nanoseconds", UNIT_NS, 1 },
+		{ "microseconds", UNIT_NS, NS_PER_US },
+		{ "milliseconds", UNIT_NS, NS_PER_MS },
+		{ "seconds", UNIT_NS, NS_PER_SEC },
+		{ "bytes", UNIT_BYTES, 1 },
+		{ NULL, UNIT_SAMPLES, 1 },
 	};
 	const struct numbers *types = reader->types.at;
 	size_t unit = 0;
@@ -259,17 +277,20 @@ static int choose_type(struct reader *reader, const char *name)
 			reader->chosen = i;
 	if (streq(string_at(reader, types[0].of[VALUE_TYPE]), "samples"))
 		reader->chosen = 0;
-	while (units[unit].name && !streq(units[unit].name, string_at(reader, types[reader->chosen].of[VALUE_UNIT])))
+	while (units[unit].name &&
+	       !streq(units[unit].name, string_at(reader, types[reader->chosen].of[VALUE_UNIT])))
 		unit++;
 	reader->scale = units[unit].scale;
 	return archive_set_unit(reader->archive, name, units[unit].unit,
-				of_cpu && !units[unit].name ? reader->profile.of[PROFILE_PERIOD] : 0);
+				of_cpu && !units[unit].name ? reader->profile.of[PROFILE_PERIOD]
+							    : 0);
 }
 
 /* Every profile has the empty string, and no text has that field's NUL. UTF-16 says what it is. */
 bool pprof_is_likely(const struct buf *data)
 {
-	return data->len >= 2 && (u8)data->data[0] < 0x80 && memmem(data->data, data->len, "\x32\0", 2);
+	return data->len >= 2 && (u8)data->data[0] < 0x80 &&
+	       memmem(data->data, data->len, "\x32\0", 2);
 }
 
 int pprof_read(struct archive *archive, const char *name, const struct buf *data)

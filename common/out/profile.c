@@ -20,7 +20,8 @@ static u32 function_index(struct profile *profile, const struct frame *frame)
 	return dict_index(function);
 }
 
-void profile_add(struct profile *profile, const struct stack *stack, const struct stack_style *style)
+void profile_add(struct profile *profile, const struct stack *stack,
+		 const struct stack_style *style)
 {
 	enum side side = stack->baseline ? SIDE_BASELINE : SIDE_NOW;
 	u32_vec *indices = &profile->indices;
@@ -28,7 +29,8 @@ void profile_add(struct profile *profile, const struct stack *stack, const struc
 
 	flat_set(&profile->flat, stack, style);
 	if (!profile->flat.len)
-		vec_push(&profile->flat, (struct frame){ .name = "[no stack]", .kind = FRAME_LABEL });
+		vec_push(&profile->flat,
+			 (struct frame){ .name = "[no stack]", .kind = FRAME_LABEL });
 	indices->len = 0;
 	vec_for_each(frame, &profile->flat)
 		vec_push(indices, function_index(profile, frame));
@@ -52,7 +54,9 @@ static int compare_functions(const void *left, const void *right)
 	const struct function *a = *(void *const *)left, *b = *(void *const *)right;
 	int order = strcmp(a->name, b->name);
 
-	return order ? order : a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->module, b->module);
+	return order		    ? order
+	       : a->kind != b->kind ? COMPARE(a->kind, b->kind)
+				    : strcmp(a->module, b->module);
 }
 
 static int compare_paths(const void *left, const void *right, void *profile)
@@ -62,7 +66,8 @@ static int compare_paths(const void *left, const void *right, void *profile)
 
 	if (level == path_depth(a) || level == path_depth(b))
 		return COMPARE(path_depth(a), path_depth(b));
-	return COMPARE(path_function(profile, a, level)->rank, path_function(profile, b, level)->rank);
+	return COMPARE(path_function(profile, a, level)->rank,
+		       path_function(profile, b, level)->rank);
 }
 
 struct path **profile_sorted(struct profile *profile)

@@ -6,7 +6,11 @@
 #include "common/out/flat.h"
 
 /* A comparison has two sides; anything else uses the first. */
-enum side { SIDE_NOW, SIDE_BASELINE, SIDES };
+enum side {
+	SIDE_NOW,
+	SIDE_BASELINE,
+	SIDES
+};
 
 struct function {
 	const char *name;
@@ -30,7 +34,8 @@ struct profile {
 	u32_vec indices;
 };
 
-void profile_add(struct profile *profile, const struct stack *stack, const struct stack_style *style);
+void profile_add(struct profile *profile, const struct stack *stack,
+		 const struct stack_style *style);
 /* Every path, in order of names, in an array to free. */
 struct path **profile_sorted(struct profile *profile);
 /* Leaves it empty. */
@@ -46,8 +51,8 @@ static inline u32 path_index(const struct path *path, size_t level)
 	return ((const u32 *)dict_key(path))[level];
 }
 
-static inline struct function *path_function(const struct profile *profile,
-					     const struct path *path, size_t level)
+static inline struct function *path_function(const struct profile *profile, const struct path *path,
+					     size_t level)
 {
 	return profile->functions.values.at[path_index(path, level)];
 }

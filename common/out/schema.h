@@ -37,9 +37,9 @@ struct column {
 	bool null_when_off;
 };
 
-#define COLUMN(row, member, type_, key_, title_, width_, ...)                                   \
-	{                                                                                       \
-		.key = (key_), .title = (title_), .width = (width_), .type = (type_),           \
+#define COLUMN(row, member, type_, key_, title_, width_, ...)                                  \
+	{                                                                                      \
+		.key = (key_), .title = (title_), .width = (width_), .type = (type_),          \
 		.offset = offsetof(row, member), .size = MEMBER_SIZE(row, member), __VA_ARGS__ \
 	}
 /* Text has this column only with the switch on. */
@@ -47,8 +47,9 @@ struct column {
 /* With the switch off, rows are not split by this column, so it has no value. */
 #define SPLIT_IF(state, member) SHOWN_IF(state, member), .null_when_off = true
 
-#define column_for_each(column, view) \
-	for (const struct column *(column) = (view)->columns; (column) && (column)->size; (column)++)
+#define column_for_each(column, view)                                                     \
+	for (const struct column *(column) = (view)->columns; (column) && (column)->size; \
+	     (column)++)
 
 enum record_kind {
 	RECORD_EVENT, /* its row starts with a struct event_header */
@@ -66,10 +67,10 @@ enum unit {
 const char *unit_name(enum unit unit);
 
 struct stack_style {
-	bool delimited; /* a frame between the user and kernel parts */
-	bool annotated; /* suffixes for the kinds of frame, and the state as a last frame */
-	bool offsets;	/* in text: each frame's module and offset */
-	bool by_thread; /* text names the thread, not the process */
+	bool delimited;	 /* a frame between the user and kernel parts */
+	bool annotated;	 /* suffixes for the kinds of frame, and the state as a last frame */
+	bool offsets;	 /* in text: each frame's module and offset */
+	bool by_thread;	 /* text names the thread, not the process */
 	bool with_state; /* the state as a last frame, even in folded output */
 	bool waker_only; /* the stack is the waker's alone */
 };
@@ -82,8 +83,8 @@ struct view {
 	const struct column *columns; /* ended by {} */
 	const void *switches;	      /* what SHOWN_IF() looks into */
 	enum unit unit;
-	u64 period_ns; /* the CPU time that a sample stands for, if it does */
-	bool timestamp;	   /* text starts each report with the clock */
+	u64 period_ns;	/* the CPU time that a sample stands for, if it does */
+	bool timestamp; /* text starts each report with the clock */
 	bool bcc_footer;
 	bool redraw; /* on a terminal, each report replaces the last */
 	u32 top;     /* stacks become a table of this many functions */

@@ -8,9 +8,9 @@
 #define ALL_KINDS (~0U)
 
 struct sink {
-	u32 kinds;	  /* of record that it can hold */
-	bool one_view;	  /* it cannot mix several tools */
-	bool one_report;  /* it cannot hold intervals */
+	u32 kinds;	 /* of record that it can hold */
+	bool one_view;	 /* it cannot mix several tools */
+	bool one_report; /* it cannot hold intervals */
 	bool binary;
 	size_t state_size;
 	void (*start)(struct output *output, const struct view *const *views);

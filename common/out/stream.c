@@ -67,7 +67,8 @@ int stream_flush(struct stream *stream)
 		return fail_errno("cannot write %s", stream->name);
 	stream->stale = false;
 	while (stream_backlog(stream) && is_writable(stream, 0)) {
-		ssize_t size = write(stream->fd, stream->pending.data + stream->sent, next_size(stream));
+		ssize_t size =
+			write(stream->fd, stream->pending.data + stream->sent, next_size(stream));
 
 		if (size < 0 && (errno == EAGAIN || errno == EINTR))
 			break;
@@ -77,7 +78,8 @@ int stream_flush(struct stream *stream)
 	}
 	if (stream->sent && stream->sent >= stream_backlog(stream)) {
 		stream->pending.len -= stream->sent;
-		memmove(stream->pending.data, stream->pending.data + stream->sent, stream->pending.len);
+		memmove(stream->pending.data, stream->pending.data + stream->sent,
+			stream->pending.len);
 		stream->sent = 0;
 	}
 	return 0;

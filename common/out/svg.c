@@ -54,8 +54,8 @@ static void lay_out(struct profile *profile, box_vec *boxes)
 
 		close_boxes(profile, &open, shared + 1, edge, boxes);
 		for (size_t level = shared; level < path_depth(paths[i]); level++)
-			vec_push(&open, (struct box){ path_function(profile, paths[i], level), level + 1,
-						      .left = { edge[0], edge[1] } });
+			vec_push(&open, (struct box){ path_function(profile, paths[i], level),
+						      level + 1, .left = { edge[0], edge[1] } });
 		for (int side = 0; side < SIDES; side++)
 			edge[side] += paths[i]->values[side];
 	}
@@ -117,7 +117,8 @@ static void write_fitted(struct buf *out, const char *text, size_t characters)
 	buf_free(&inert);
 }
 
-static void write_box(struct buf *out, const struct flame *flame, const struct box *box, size_t floor)
+static void write_box(struct buf *out, const struct flame *flame, const struct box *box,
+		      size_t floor)
 {
 	const struct profile *profile = &flame->profile;
 	double x = MARGIN + pixels(profile, box->left[SIDE_NOW]);
@@ -132,8 +133,8 @@ static void write_box(struct buf *out, const struct flame *flame, const struct b
 	buf_printf(out, ", %.2f%%", share(profile, box, SIDE_NOW));
 	if (profile->compared)
 		buf_printf(out, ", before %.2f%%", share(profile, box, SIDE_BASELINE));
-	buf_printf(out, ")</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" fill=\"", x,
-		   y, width > 2 ? width - 0.5 : width, ROW_HEIGHT - 1);
+	buf_printf(out, ")</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" fill=\"",
+		   x, y, width > 2 ? width - 0.5 : width, ROW_HEIGHT - 1);
 	write_fill(out, profile, box);
 	buf_puts(out, "\"/>");
 	if (width >= 4 * CHARACTER_WIDTH + 4) {
@@ -150,9 +151,11 @@ static void write_legend(struct buf *out, size_t y)
 		const struct flame_colour *colour = &flame_colours[kind];
 		int x = MARGIN + kind * 80;
 
-		buf_printf(out, "<rect x=\"%d\" y=\"%zu\" width=\"10\" height=\"10\" fill=\"", x, y - 9);
+		buf_printf(out, "<rect x=\"%d\" y=\"%zu\" width=\"10\" height=\"10\" fill=\"", x,
+			   y - 9);
 		write_colour(out, colour->hue, colour->saturation, 68);
-		buf_printf(out, "\"/><text x=\"%d\" y=\"%zu\">%s</text>\n", x + 14, y, colour->name);
+		buf_printf(out, "\"/><text x=\"%d\" y=\"%zu\">%s</text>\n", x + 14, y,
+			   colour->name);
 	}
 }
 

@@ -22,8 +22,8 @@ static bool is_shown(const struct view *view, const struct column *column)
 	return column->title && column_is_on(view, column);
 }
 
-static void write_value(struct output *output, const struct view *view,
-			const struct column *column, const struct record *record)
+static void write_value(struct output *output, const struct view *view, const struct column *column,
+			const struct record *record)
 {
 	struct text *text = output->state;
 	struct cell cell = cell_read(view, column, record);

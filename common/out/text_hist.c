@@ -84,12 +84,12 @@ void text_write_hist(struct buf *out, const struct view *view, const struct reco
 	buf_printf(out, "count %llu", hist->count);
 	write_statistic(out, "mean", hist->sum / hist->count, view->unit);
 	for (size_t i = 0; percentiles[i].permille <= 990; i++)
-		write_statistic(out, percentiles[i].name, hist_percentile(hist, percentiles[i].permille),
-				view->unit);
+		write_statistic(out, percentiles[i].name,
+				hist_percentile(hist, percentiles[i].permille), view->unit);
 	write_statistic(out, "max", hist->max, view->unit);
 	buf_putc(out, '\n');
 	if (view->bcc_footer)
 		buf_printf(out, "\navg = %llu %s, total: %llu %s, count: %llu\n",
-			   hist->sum / hist->count / hist->scale, unit, hist->sum / hist->scale, unit,
-			   hist->count);
+			   hist->sum / hist->count / hist->scale, unit, hist->sum / hist->scale,
+			   unit, hist->count);
 }

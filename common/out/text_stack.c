@@ -61,7 +61,8 @@ void text_collect_stack(struct dict *blocks, const struct view *view, const stru
 		add_name(&block, waker ? "target:" : "-", task,
 			 view->style.by_thread ? task->tid : task->pid);
 		if (stack->state)
-			buf_printf(&block, " [%s%s]", stack->state, stack->ongoing ? ", ongoing" : "");
+			buf_printf(&block, " [%s%s]", stack->state,
+				   stack->ongoing ? ", ongoing" : "");
 		buf_putc(&block, '\n');
 	}
 	*(u64 *)dict_put(blocks, block.data, block.len, sizeof(u64)) += stack->value;

@@ -17,7 +17,8 @@ struct job *run_add(struct run *run, const struct tool *tool)
 
 	job->tool = tool;
 	job->run = run;
-	job->state = tool->defaults ? mem_dup(tool->defaults, tool->state_size) : mem_zalloc(tool->state_size);
+	job->state = tool->defaults ? mem_dup(tool->defaults, tool->state_size)
+				    : mem_zalloc(tool->state_size);
 	job->shape_state = mem_zalloc(tool->shape->state_size);
 	job->view = (struct view){
 		.tool = tool->name,
@@ -41,7 +42,8 @@ static int call_stage(struct job *job, const struct stages *stages, size_t offse
 
 int job_stage_at(struct job *job, size_t offset)
 {
-	return call_stage(job, &job->tool->stages, offset) ?: call_stage(job, &job->tool->shape->stages, offset);
+	return call_stage(job, &job->tool->stages, offset)
+		       ?: call_stage(job, &job->tool->shape->stages, offset);
 }
 
 int run_stage_at(struct run *run, size_t offset)

@@ -52,12 +52,16 @@ void run_block_signals(struct run *run)
 	signal(SIGCHLD, SIG_DFL);
 }
 
-static int watch(struct loop *loop, int fd, u64 tag)
+/* Watches a process for its exit, or with no pid, a ring. */
+static int watch(struct loop *loop, int fd, u32 pid)
 {
 	/* A ring is readable whenever it is not empty; only an edge means that BPF wants us. */
-	struct epoll_event event = { .events = EPOLLIN | EPOLLET, .data.u64 = tag };
+	struct epoll_event event = { .events = EPOLLIN | (pid ? EPOLLONESHOT : EPOLLET),
+				     .data.u64 = pid };
 
-	return epoll_ctl(loop->epoll, EPOLL_CTL_ADD, fd, &event) ? fail_errno("cannot wait for events") : 0;
+	return epoll_ctl(loop->epoll, EPOLL_CTL_ADD, fd, &event)
+		       ? fail_errno("cannot wait for events")
+		       : 0;
 }
 
 static int open_descriptors(struct loop *loop)
@@ -111,7 +115,8 @@ static void read_exits(struct loop *loop)
 		}
 	}
 	if (loop->pidfds.len && !loop->living) {
-		run_note(loop->run, str_dup("the trace ended because every process of --pid has exited"));
+		run_note(loop->run,
+			 str_dup("the trace ended because every process of --pid has exited"));
 		loop->done = true;
 	}
 }
@@ -211,13 +216,15 @@ static int flush(struct loop *loop)
 static int wait_for_work(struct loop *loop, bool busy)
 {
 	struct stream *stream = &loop->run->output.stream;
-	u64 now = monotonic_ns(), due = MIN(loop->next_tick, MIN(loop->next_report, loop->deadline));
+	u64 now = monotonic_ns(),
+	    due = MIN(loop->next_tick, MIN(loop->next_report, loop->deadline));
 	u64 wait = busy || due < now ? 0 : due - now;
 	struct timespec timeout = { (time_t)(wait / NS_PER_SEC), (long)(wait % NS_PER_SEC) };
 	struct pollfd fds[] = {
 		{ .fd = loop->signals, .events = POLLIN },
 		{ .fd = loop->epoll, .events = POLLIN },
-		{ .fd = stream->regular ? -1 : stream->fd, .events = stream_backlog(stream) ? POLLOUT : 0 },
+		{ .fd = stream->regular ? -1 : stream->fd,
+		  .events = stream_backlog(stream) ? POLLOUT : 0 },
 	};
 
 	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
@@ -289,7 +296,8 @@ static int conclude(struct loop *loop)
 		if (!(*job)->records)
 			run_note_empty(*job);
 	output_finish(&run->output, &run->summary);
-	/* timeout(1) signals twice; only a signal from now on means "stop waiting for the reader". */
+	/* timeout(1) signals twice; only a signal from now on means "stop waiting for the reader".
+	 */
 	read_signals(loop);
 	return stream_drain(&run->output.stream, loop->signals);
 }

@@ -29,11 +29,13 @@ void run_note(struct run *run, char *text)
 void run_note_losses(struct run *run)
 {
 	static const char *const explanations[LOSS_REASONS] = {
-		[LOSS_RING_FULL] = "they came faster than they were read: raise --buffer-size, narrow the scope, or write to a file",
+		[LOSS_RING_FULL] =
+			"they came faster than they were read: raise --buffer-size, narrow the scope, or write to a file",
 		[LOSS_MAP_FULL] = "a table was full: raise --map-size, or narrow the scope",
 		[LOSS_NO_MEMORY] = "the kernel had no memory for a task's state: narrow the scope",
-		[LOSS_UNMATCHED] = "their start was seen but never their end",
-		[LOSS_RECURSION] = "the kernel skipped a hook that was already running on that CPU; they may have been outside the scope",
+		[LOSS_UNMATCHED] = "the kernel reported only their start, or only their end",
+		[LOSS_RECURSION] =
+			"the kernel skipped a hook that was already running on that CPU; they may have been outside the scope",
 	};
 
 	for (int reason = 0; reason < LOSS_REASONS; reason++) {
@@ -41,7 +43,7 @@ void run_note_losses(struct run *run)
 
 		if (count)
 			run_note(run, str_format("lost %llu event%s (%s): %s", count, plural(count),
-						loss_key(reason), explanations[reason]));
+						 loss_key(reason), explanations[reason]));
 	}
 }
 
@@ -51,7 +53,8 @@ void run_note_empty(struct job *job)
 	char *hint = scope_hint_empty(&run->scope);
 	struct buf text = {};
 
-	buf_printf(&text, "no %s%s in ", job->tool->subject, run->scope.config.narrowed ? " in this scope" : "");
+	buf_printf(&text, "no %s%s in ", job->tool->subject,
+		   run->scope.config.narrowed ? " in this scope" : "");
 	write_amount(&text, run->summary.duration_ns, UNIT_NS);
 	buf_printf(&text, ": %s", hint ? hint : job->tool->if_empty);
 	run_note(run, buf_str(&text));
@@ -63,7 +66,8 @@ static u64 run_length(const struct run_options *options)
 {
 	u64 by_count;
 
-	if (!options->intervals || __builtin_mul_overflow(options->intervals, options->interval, &by_count))
+	if (!options->intervals ||
+	    __builtin_mul_overflow(options->intervals, options->interval, &by_count))
 		return options->duration;
 	return options->duration ? MIN(options->duration, by_count) : by_count;
 }
@@ -101,8 +105,9 @@ void progress_show(struct run *run, u64 elapsed)
 		return;
 	filled = (int)(MIN(elapsed, length) / (length / BAR_WIDTH));
 	run->progress_second = second;
-	run->progress_width = fprintf(stderr, "[%.*s%*s] %llu of %.6g s\r", filled, "####################",
-				      BAR_WIDTH - filled, "", second, (double)length / NS_PER_SEC);
+	run->progress_width =
+		fprintf(stderr, "[%.*s%*s] %llu of %.6g s\r", filled, "####################",
+			BAR_WIDTH - filled, "", second, (double)length / NS_PER_SEC);
 }
 
 void progress_clear(struct run *run)

@@ -14,9 +14,12 @@ const struct bpf_image offcpu_image = { "offcputime", offcpu_bytes, offcpu_bytes
 const struct opt offcpu_opts[] = {
 	OPT_FLAG('u', "user-threads-only", struct offcpu, user_threads_only, "no kernel threads"),
 	OPT_FLAG('k', "kernel-threads-only", struct offcpu, kernel_threads_only, "no user threads"),
-	OPT_NUMBER('m', "min-block-time", "US", struct offcpu, min_us, MICROSECONDS_MAX, "only waits of this many microseconds or more (1)"),
-	OPT_NUMBER('M', "max-block-time", "US", struct offcpu, max_us, MICROSECONDS_MAX, "only waits of this many microseconds or less"),
-	OPT_NUMBER(0, "state", "MASK", struct offcpu, state_mask, UINT_MAX, "only these task states: 1 interruptible, 2 uninterruptible, 0 runnable"),
+	OPT_NUMBER('m', "min-block-time", "US", struct offcpu, min_us, MICROSECONDS_MAX,
+		   "only waits of this many microseconds or more (1)"),
+	OPT_NUMBER('M', "max-block-time", "US", struct offcpu, max_us, MICROSECONDS_MAX,
+		   "only waits of this many microseconds or less"),
+	OPT_NUMBER(0, "state", "MASK", struct offcpu, state_mask, UINT_MAX,
+		   "only these task states: 1 interruptible, 2 uninterruptible, 0 runnable"),
 	OFFCPU_OPT_EXACT(struct offcpu, config.exact),
 	OPT_ALIAS('t', NULL, "tid"),
 	OPT_ALIAS(0, "useronly", "user-threads-only"),
@@ -40,7 +43,9 @@ int offcpu_prepare(struct job *job)
 		job_show_wakers(job, config->only_wakers);
 	if (!config->user_threads && !config->kernel_threads)
 		return fail(EUSAGE, "-u and -k together leave no threads");
-	return config->min_ns > config->max_ns ? fail(EUSAGE, "-m is above -M, which leaves no waits") : 0;
+	return config->min_ns > config->max_ns
+		       ? fail(EUSAGE, "-m is above -M, which leaves no waits")
+		       : 0;
 }
 
 /* The compiler may have renamed the function. */
@@ -48,7 +53,8 @@ static bool open_kprobe(struct offcpu *offcpu)
 {
 	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names) && !offcpu->by_kprobe && !kernel_avoids("kprobe"); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !offcpu->by_kprobe && !kernel_avoids("kprobe");
+	     i++) {
 		offcpu->kprobe_fd = perf_open_kprobe(names[i]);
 		offcpu->by_kprobe = offcpu->kprobe_fd >= 0;
 	}
@@ -94,7 +100,9 @@ int offcpu_begin(struct job *job)
 	const struct offcpu *offcpu = job->state;
 
 	if (offcpu->config.early)
-		job_note(job, "this kernel has neither sched_exit_tp nor kprobes, so a stack is taken at every context switch in the scope, at a higher cost");
+		job_note(
+			job,
+			"this kernel has neither sched_exit_tp nor kprobes, so a stack is taken at every context switch in the scope, at a higher cost");
 	return job_iterate_stacks(job, "visit_waiting");
 }
 

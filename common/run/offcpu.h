@@ -14,8 +14,9 @@ struct offcpu {
 	int kprobe_fd;
 };
 
-#define OFFCPU_OPT_EXACT(type, member) \
-	OPT_FLAG(0, "exact", type, member, "take the stack of every wait, not a sample of those under 1 ms")
+#define OFFCPU_OPT_EXACT(type, member)     \
+	OPT_FLAG(0, "exact", type, member, \
+		 "take the stack of every wait, not a sample of those under 1 ms")
 
 extern const struct opt offcpu_opts[];
 /* offcputime's object, which also serves the tools that name wakers. */
@@ -28,8 +29,8 @@ int offcpu_begin(struct job *job);
 int offcpu_flush(struct job *job);
 int offcpu_release(struct job *job);
 
-#define OFFCPU_STAGES(prepare_)                                                           \
-	{                                                                                 \
+#define OFFCPU_STAGES(prepare_)                                                                \
+	{                                                                                      \
 		.prepare = (prepare_), .configure = offcpu_configure, .attach = offcpu_attach, \
-		.begin = offcpu_begin, .flush = offcpu_flush, .release = offcpu_release,  \
+		.begin = offcpu_begin, .flush = offcpu_flush, .release = offcpu_release,       \
 	}

@@ -5,35 +5,48 @@
 #include <limits.h>
 
 static const struct opt scope_opts[] = {
-	OPT_IDS('p', "pid", struct scope_options, pids, "exactly these processes; the trace ends when all have exited"),
+	OPT_IDS('p', "pid", struct scope_options, pids,
+		"exactly these processes; the trace ends when all have exited"),
 	OPT_IDS(0, "tid", struct scope_options, tids, "exactly these threads"),
-	OPT_UINT(0, "tree", "PID", struct scope_options, tree, 1, INT_MAX, "a process and its descendants, present and future"),
-	OPT_TEXT(0, "cgroup", "PATH", struct scope_options, cgroup, "a cgroup and all below it, v1 or v2"),
+	OPT_UINT(0, "tree", "PID", struct scope_options, tree, 1, INT_MAX,
+		 "a process and its descendants, present and future"),
+	OPT_TEXT(0, "cgroup", "PATH", struct scope_options, cgroup,
+		 "a cgroup and all below it, v1 or v2"),
 	OPT_TEXT(0, "unit", "NAME", struct scope_options, unit, "a systemd unit"),
-	OPT_TEXT(0, "container", "ID", struct scope_options, container, "a container, by the start of its id"),
+	OPT_TEXT(0, "container", "ID", struct scope_options, container,
+		 "a container, by the start of its id"),
 	OPT_TEXT(0, "comm", "NAME", struct scope_options, comm, "tasks with exactly this name"),
-	OPT_TEXT(0, "uid", "USER", struct scope_options, user, "tasks of this user, by name or number"),
+	OPT_TEXT(0, "uid", "USER", struct scope_options, user,
+		 "tasks of this user, by name or number"),
 	{},
 };
 
 static const struct opt run_opts[] = {
-	OPT_DURATION(0, "duration", struct run_options, duration, "stop after this long: 10, 2.5s, 500ms, 5m"),
-	OPT_DURATION('i', "interval", struct run_options, interval, "report this often, on what happened since the last time"),
-	OPT_UINT(0, "intervals", "N", struct run_options, intervals, 1, UINT_MAX, "stop after this many reports"),
+	OPT_DURATION(0, "duration", struct run_options, duration,
+		     "stop after this long: 10, 2.5s, 500ms, 5m"),
+	OPT_DURATION('i', "interval", struct run_options, interval,
+		     "report this often, on what happened since the last time"),
+	OPT_UINT(0, "intervals", "N", struct run_options, intervals, 1, UINT_MAX,
+		 "stop after this many reports"),
 	OPT_CHOICE(0, "format", "FORMAT", struct run_options, output.format, format_names,
 		   "text, json or csv; prom for histograms; folded, html, svg or pprof for stacks"),
 	OPT_FLAG(0, "json", struct run_options, output.json, "the same as --format json"),
-	OPT_TEXT('o', "output", "FILE", struct run_options, output.path, "write here; without --format, the ending decides"),
-	OPT_NUMBER(0, "ready-fd", "N", struct run_options, ready_fd, INT_MAX, "write a newline to this descriptor once tracing"),
-	OPT_SIZE(0, "buffer-size", struct run_options, buffer_size, 64 << 10, 1 << 30, "room for events or stacks on their way from the kernel"),
-	OPT_UINT(0, "map-size", "N", struct run_options, map_size, 1, 1 << 24, "entries in each of the kernel's tables"),
+	OPT_TEXT('o', "output", "FILE", struct run_options, output.path,
+		 "write here; without --format, the ending decides"),
+	OPT_NUMBER(0, "ready-fd", "N", struct run_options, ready_fd, INT_MAX,
+		   "write a newline to this descriptor once tracing"),
+	OPT_SIZE(0, "buffer-size", struct run_options, buffer_size, 64 << 10, 1 << 30,
+		 "room for events or stacks on their way from the kernel"),
+	OPT_UINT(0, "map-size", "N", struct run_options, map_size, 1, 1 << 24,
+		 "entries in each of the kernel's tables"),
 	OPT_FLAG(0, "debug", struct run_options, debug, "show libbpf's and the verifier's log"),
 	OPT_ALIAS('v', "verbose", "debug"),
 	OPT_REFUSED(0, "ebpf", "the programs are precompiled; --debug shows them load"),
 	{},
 };
 
-int run_parse_or_help(struct command_line *line, const struct help *help, int argc, char *const *argv)
+int run_parse_or_help(struct command_line *line, const struct help *help, int argc,
+		      char *const *argv)
 {
 	struct buf text = {};
 	int err = opt_parse(line, argc, argv);
@@ -61,7 +74,9 @@ int run_parse(struct job *job, int argc, char *const *argv)
 		.positionals = tool->shape->positionals,
 		.command = &run->scope.options.command,
 	};
-	struct help help = { .summary = tool->summary, .cost = tool->cost, .examples = tool->examples };
+	struct help help = { .summary = tool->summary,
+			     .cost = tool->cost,
+			     .examples = tool->examples };
 
 	return run_parse_or_help(&line, &help, argc, argv);
 }

@@ -28,7 +28,8 @@ static int prepare(struct run *run)
 	if (err)
 		return err;
 	if (options->interval && !has_reports)
-		return with_fix(fail(EUSAGE, "%s writes each event as it happens, so it has no --interval",
+		return with_fix(fail(EUSAGE,
+				     "%s writes each event as it happens, so it has no --interval",
 				     run->jobs.at[0]->tool->name),
 				"to stop after a time, use --duration");
 	if (options->intervals && !options->interval)
@@ -37,7 +38,8 @@ static int prepare(struct run *run)
 		int flags = fcntl((int)options->ready_fd.value, F_GETFL);
 
 		if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
-			return fail(EUSAGE, "--ready-fd %llu is not open for writing", options->ready_fd.value);
+			return fail(EUSAGE, "--ready-fd %llu is not open for writing",
+				    options->ready_fd.value);
 	}
 	return 0;
 }
@@ -53,7 +55,8 @@ static void raise_limits(struct inheritance *inheritance)
 
 static int configure(struct run *run)
 {
-	int err = kernel_open(&run->kernel, run->options.debug) ?: scope_configure(&run->scope, &run->kernel);
+	int err = kernel_open(&run->kernel, run->options.debug)
+			  ?: scope_configure(&run->scope, &run->kernel);
 
 	vec_for_each(slot, &run->jobs) {
 		struct job *job = *slot;

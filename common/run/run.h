@@ -48,7 +48,8 @@ int run_tool(const struct tool *tool, int argc, char *const *argv);
 /* The rest is for the runner's own files, and for shapes. */
 
 /* Parses any command line. Returns 1 if it printed the help instead. */
-int run_parse_or_help(struct command_line *line, const struct help *help, int argc, char *const *argv);
+int run_parse_or_help(struct command_line *line, const struct help *help, int argc,
+		      char *const *argv);
 
 int job_stage_at(struct job *job, size_t stage_offset);
 #define job_stage(job, stage) job_stage_at(job, offsetof(struct stages, stage))

@@ -27,7 +27,8 @@ struct collection {
 
 static const struct opt opts[] = {
 	OPT_FLAG('T', "timestamp", struct state, timestamp, "print the time above each report"),
-	OPT_FLAG('m', "milliseconds", struct state, milliseconds, "rows in milliseconds, not microseconds"),
+	OPT_FLAG('m', "milliseconds", struct state, milliseconds,
+		 "rows in milliseconds, not microseconds"),
 	OPT_FLAG('e', "extension", struct state, extension, "add BCC's line of average and total"),
 	{},
 };
@@ -83,7 +84,8 @@ static int compare_entries(const void *left, const void *right, void *view)
 static int report_keyed(struct job *job, struct hist *hist)
 {
 	struct collection collection = { .job = job };
-	int err = generation_take(&job->probe, "hist_keyed", job->generation, take_keyed, &collection);
+	int err = generation_take(&job->probe, "hist_keyed", job->generation, take_keyed,
+				  &collection);
 	size_t count = dict_len(&collection.entries);
 	struct entry **entries = mem_dup(collection.entries.values.at, count * sizeof(void *));
 
@@ -109,7 +111,9 @@ static int report_plain(struct job *job, struct hist *hist)
 	err = generation_take_plain_hist(&job->probe, job->generation, take_plain, hist);
 	if (!err && hist->count) {
 		if (job->keyed)
-			job_note(job, "some keys found no room, and are summed as [other]: raise --map-size, or narrow the scope");
+			job_note(
+				job,
+				"some keys found no room, and are summed as [other]: raise --map-size, or narrow the scope");
 		else
 			job->tool->describe(job, key, row);
 		job_write(job, &(struct record){ .row = row, .hist = hist, .other = job->keyed });

@@ -29,15 +29,20 @@ static const struct opt opts[] = {
 	OPT_FLAG('U', "user-stacks-only", struct state, user_only, "no kernel frames"),
 	OPT_FLAG('K', "kernel-stacks-only", struct state, kernel_only, "no user frames"),
 	OPT_FLAG('f', "folded", struct state, folded, "the same as --format folded"),
-	OPT_UINT(0, "top", "N", struct state, top, 1, UINT_MAX, "a table of the N hottest functions, not stacks"),
+	OPT_UINT(0, "top", "N", struct state, top, 1, UINT_MAX,
+		 "a table of the N hottest functions, not stacks"),
 	OPT_FLAG('d', "delimited", struct state, delimited, "mark where the kernel's frames begin"),
-	OPT_FLAG('a', "annotations", struct state, annotated, "end kernel, JIT and Python frames in _[k], _[j] and _[p]"),
+	OPT_FLAG('a', "annotations", struct state, annotated,
+		 "end kernel, JIT and Python frames in _[k], _[j] and _[p]"),
 	OPT_FLAG('s', "offset", struct state, offsets, "in text, add each frame's file and offset"),
 	OPT_ALIAS('A', "address", "offset"),
-	OPT_CHOICE(0, "unwind", "MODE", struct state, config.mode, modes,
-		   "where user stacks are walked: auto, kernel, copy, or fp for frame pointers alone"),
-	OPT_UINT(0, "max-depth", "N", struct state, config.depth, 1, DEPTH_MAX, "native frames in a user stack (512)"),
-	OPT_FLAG(0, "debuginfod", struct state, debuginfod, "fetch missing symbols from the servers in DEBUGINFOD_URLS"),
+	OPT_CHOICE(
+		0, "unwind", "MODE", struct state, config.mode, modes,
+		"where user stacks are walked: auto, kernel, copy, or fp for frame pointers alone"),
+	OPT_UINT(0, "max-depth", "N", struct state, config.depth, 1, DEPTH_MAX,
+		 "native frames in a user stack (512)"),
+	OPT_FLAG(0, "debuginfod", struct state, debuginfod,
+		 "fetch missing symbols from the servers in DEBUGINFOD_URLS"),
 	OPT_ALIAS(0, "perf-max-stack-depth", "max-depth"),
 	OPT_ALIAS(0, "stack-storage-size", "map-size"),
 	OPT_ALIAS(0, "hash-storage-size", "map-size"),
@@ -66,12 +71,15 @@ void job_show_live(struct job *job)
 	job->view.redraw = job->view.timestamp = true;
 	options->interval = options->interval ? options->interval : NS_PER_SEC;
 	if (!state->top)
-		state->top = isatty(STDOUT_FILENO) && !options->output.path ? LIVE_ROWS : LIVE_ROWS_WITHOUT_TERMINAL;
+		state->top = isatty(STDOUT_FILENO) && !options->output.path
+				     ? LIVE_ROWS
+				     : LIVE_ROWS_WITHOUT_TERMINAL;
 }
 
 int job_iterate_stacks(struct job *job, const char *program)
 {
-	return (int)MIN(probe_iterate(&job->probe, program, stack_tracer_drain, job->run->stacks), 0);
+	return (int)MIN(probe_iterate(&job->probe, program, stack_tracer_drain, job->run->stacks),
+			0);
 }
 
 static int prepare(struct job *job)
@@ -103,7 +111,8 @@ static int configure(struct job *job)
 		vec_push(&run->rings, &run->stacks->ring);
 	}
 	run->stacks->symbolizer.debuginfod |= state->debuginfod;
-	return stack_tracer_configure(run->stacks, &job->probe, state->config, run->options.buffer_size);
+	return stack_tracer_configure(run->stacks, &job->probe, state->config,
+				      run->options.buffer_size);
 }
 
 static int attach(struct job *job)
@@ -120,7 +129,8 @@ static int report(struct job *job)
 {
 	const struct state *state = job->shape_state;
 	struct stack_tracer *tracer = job->run->stacks;
-	int err = stack_tracer_report(tracer, &job->probe, job->generation, state->wakers, emit, job);
+	int err =
+		stack_tracer_report(tracer, &job->probe, job->generation, state->wakers, emit, job);
 
 	if (job == *vec_last(&job->run->jobs))
 		stack_tracer_trim(tracer);
@@ -139,9 +149,13 @@ static int conclude(struct job *job)
 		run_note(run, *line);
 	vec_free(&advice);
 	if (tracer->vma_tree_unusable)
-		job_note(job, "BPF cannot read this kernel's list of mappings, so they came from /proc: processes that exit quickly have no user frames");
+		job_note(
+			job,
+			"BPF cannot read this kernel's list of mappings, so they came from /proc: processes that exit quickly have no user frames");
 	if (tracer->files.tables_full)
-		job_note(job, "some unwind tables found no room in the kernel, so stacks through those files were copied, at a higher cost");
+		job_note(
+			job,
+			"some unwind tables found no room in the kernel, so stacks through those files were copied, at a higher cost");
 	for (int reason = 0; reason < LOSS_REASONS; reason++)
 		run->summary.lost_by[reason] += tracer->lost_by[reason];
 	memset(tracer->lost_by, 0, sizeof(tracer->lost_by));
@@ -162,6 +176,10 @@ const struct shape stack_shape = {
 	.opts = opts,
 	.positionals = positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .attach = attach, .report = report,
-		    .conclude = conclude, .release = release },
+	.stages = { .prepare = prepare,
+		    .configure = configure,
+		    .attach = attach,
+		    .report = report,
+		    .conclude = conclude,
+		    .release = release },
 };

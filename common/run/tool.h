@@ -96,6 +96,7 @@ static inline void job_emit(struct job *job, const void *row)
 }
 
 /* BCC's filters by pinned map, and the letter that its C tools have for a cgroup. */
-#define OPTS_BCC_MAPS \
-	OPT_REFUSED(0, "cgroupmap", "use --cgroup PATH"), OPT_REFUSED(0, "mntnsmap", "use --container ID")
+#define OPTS_BCC_MAPS                                     \
+	OPT_REFUSED(0, "cgroupmap", "use --cgroup PATH"), \
+		OPT_REFUSED(0, "mntnsmap", "use --container ID")
 #define OPT_BCC_CGROUP OPT_ALIAS('c', NULL, "cgroup")

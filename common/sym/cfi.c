@@ -33,7 +33,12 @@ enum {
 	CFA_RESTORE = 0xc0,
 };
 
-enum { OP_DEREF = 0x06, OP_PLUS_UCONST = 0x23, OP_LIT0 = 0x30, OP_BREG0 = 0x70 };
+enum {
+	OP_DEREF = 0x06,
+	OP_PLUS_UCONST = 0x23,
+	OP_LIT0 = 0x30,
+	OP_BREG0 = 0x70
+};
 
 struct machine {
 	const struct cie *cie;
@@ -83,7 +88,8 @@ static bool is_plt_expression(struct cursor rest, u64 *threshold)
 	if (cursor_left(&rest) != sizeof(before) + 1 + sizeof(after))
 		return false;
 	*threshold = (u64)rest.at[sizeof(before)] - OP_LIT0;
-	return !memcmp(rest.at, before, sizeof(before)) && !memcmp(rest.at + sizeof(before) + 1, after, sizeof(after));
+	return !memcmp(rest.at, before, sizeof(before)) &&
+	       !memcmp(rest.at + sizeof(before) + 1, after, sizeof(after));
 }
 
 /* Understands REG + N, *(REG + N) + M as in realigned stacks and OpenSSL, and the PLT's. */
@@ -98,7 +104,8 @@ static void define_cfa_by_expression(struct cfi_state *state, struct cursor expr
 		return;
 	}
 	if (cursor_left(&expression))
-		state->form = cursor_uint(&expression, 1) == OP_DEREF ? CFA_INDIRECT : CFA_UNSUPPORTED;
+		state->form =
+			cursor_uint(&expression, 1) == OP_DEREF ? CFA_INDIRECT : CFA_UNSUPPORTED;
 	if (cursor_left(&expression)) {
 		if (cursor_uint(&expression, 1) != OP_PLUS_UCONST)
 			state->form = CFA_UNSUPPORTED;
@@ -114,7 +121,8 @@ static void save_by_expression(struct machine *machine, u64 reg, struct cursor e
 	u64 offset = cursor_sleb(&expression);
 
 	from_fp &= !expression.failed && !cursor_left(&expression);
-	save(machine, reg, (struct saved_register){ from_fp ? SAVED_AT_FP : SAVED_SOMEHOW, offset });
+	save(machine, reg,
+	     (struct saved_register){ from_fp ? SAVED_AT_FP : SAVED_SOMEHOW, offset });
 }
 
 /* The instructions whose first operand is a register. */
@@ -133,7 +141,8 @@ static void run_on_register(struct machine *machine, u8 op, u64 reg)
 		break;
 	case CFA_UNDEFINED:
 	case CFA_SAME_VALUE:
-		save(machine, reg, (struct saved_register){ op == CFA_UNDEFINED ? SAVED_LOST : SAVED_NOWHERE });
+		save(machine, reg,
+		     (struct saved_register){ op == CFA_UNDEFINED ? SAVED_LOST : SAVED_NOWHERE });
 		break;
 	case CFA_REGISTER:
 		save(machine, reg, (struct saved_register){ SAVED_IN_REGISTER, cursor_uleb(code) });
@@ -151,7 +160,9 @@ static void run_on_register(struct machine *machine, u8 op, u64 reg)
 	case CFA_DEF_CFA_SF:
 	case CFA_DEF_CFA_REGISTER:
 		if (op != CFA_DEF_CFA_REGISTER)
-			state->offset = op == CFA_DEF_CFA ? cursor_uleb(code) : cursor_sleb(code) * machine->cie->data_alignment;
+			state->offset = op == CFA_DEF_CFA
+						? cursor_uleb(code)
+						: cursor_sleb(code) * machine->cie->data_alignment;
 		state->reg = reg;
 		state->addend = 0;
 		state->form = CFA_DIRECT;
@@ -242,7 +253,8 @@ static struct unwind_rule rule_of(const struct cie *cie, const struct cfi_state 
 	return (struct unwind_rule){
 		.kind = state->form == CFA_PLT ? RULE_PLT : RULE_CFA,
 		.flags = (state->form == CFA_INDIRECT) * RULE_CFA_INDIRECT |
-			 (fp->how == SAVED_AT_FP) * RULE_FP_FROM_FP | ra_in_register * RULE_RA_IN_REG,
+			 (fp->how == SAVED_AT_FP) * RULE_FP_FROM_FP |
+			 ra_in_register * RULE_RA_IN_REG,
 		.cfa_reg = state->reg,
 		.cfa_offset = (s32)state->offset,
 		.cfa_addend = (s16)state->addend,
@@ -263,7 +275,8 @@ bool cfi_run_initial(struct cie *cie, struct cursor instructions)
 	return !machine.code.failed;
 }
 
-void cfi_run(const struct cie *cie, struct cursor instructions, u64 address, struct table_builder *builder)
+void cfi_run(const struct cie *cie, struct cursor instructions, u64 address,
+	     struct table_builder *builder)
 {
 	struct machine machine;
 	u64 advance;

@@ -6,12 +6,24 @@
 #include "common/sym/unwind_table.h"
 
 struct saved_register {
-	enum { SAVED_NOWHERE, SAVED_LOST, SAVED_AT_CFA, SAVED_AT_FP, SAVED_IN_REGISTER, SAVED_SOMEHOW } how;
+	enum {
+		SAVED_NOWHERE,
+		SAVED_LOST,
+		SAVED_AT_CFA,
+		SAVED_AT_FP,
+		SAVED_IN_REGISTER,
+		SAVED_SOMEHOW
+	} how;
 	u64 value; /* an offset, in two's complement, or a register */
 };
 
 struct cfi_state {
-	enum { CFA_UNSUPPORTED, CFA_DIRECT, CFA_INDIRECT, CFA_PLT } form;
+	enum {
+		CFA_UNSUPPORTED,
+		CFA_DIRECT,
+		CFA_INDIRECT,
+		CFA_PLT
+	} form;
 	u64 reg, offset, addend;
 	struct saved_register bx, fp, ra;
 };
@@ -28,4 +40,5 @@ struct cie {
 /* Runs a CIE's own instructions into its initial state. */
 bool cfi_run_initial(struct cie *cie, struct cursor instructions);
 /* Adds the rules of the function that the builder has begun, at `address`. */
-void cfi_run(const struct cie *cie, struct cursor instructions, u64 address, struct table_builder *builder);
+void cfi_run(const struct cie *cie, struct cursor instructions, u64 address,
+	     struct table_builder *builder);

@@ -47,8 +47,9 @@ static bool add_if_wanted(int fd, const struct wanted *wanted)
 
 	if (right) {
 		elf_build_id(&elf, build_id);
-		right = *wanted->build_id && *build_id ? streq(build_id, wanted->build_id)
-						       : wanted->has_crc && crc_matches(&elf, wanted->crc);
+		right = *wanted->build_id && *build_id
+				? streq(build_id, wanted->build_id)
+				: wanted->has_crc && crc_matches(&elf, wanted->crc);
 	}
 	right = right && elf_add_symbols(&elf, SHT_SYMTAB, wanted->table, NULL, NULL);
 	elf_close(&elf);
@@ -88,9 +89,13 @@ bool debug_file_add(const struct elf *elf, const char *build_id, const char *pat
 	const Elf64_Shdr *section = elf_section(elf, ".gnu_debuglink");
 	struct wanted wanted = { .build_id = build_id, .table = table };
 	struct buf link = {};
-	bool found = *build_id && try_path(root, str_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2), &wanted);
+	bool found = *build_id && try_path(root,
+					   str_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug",
+						      build_id, build_id + 2),
+					   &wanted);
 
-	if (!found && section && section->sh_size <= DEBUGLINK_MAX && elf_read_section(elf, section, &link))
+	if (!found && section && section->sh_size <= DEBUGLINK_MAX &&
+	    elf_read_section(elf, section, &link))
 		found = try_debuglink(&link, path, root, &wanted);
 	buf_free(&link);
 	return found;
@@ -109,8 +114,10 @@ int debuginfod_open(void)
 	if (debuginfod.client)
 		return 0;
 	if (!urls || !*urls)
-		return with_fix(fail(ENOENT, "--debuginfod has no server to ask: DEBUGINFOD_URLS is not set"),
-				"sudo clears it, so set it after: sudo DEBUGINFOD_URLS=... bpflight ...");
+		return with_fix(
+			fail(ENOENT,
+			     "--debuginfod has no server to ask: DEBUGINFOD_URLS is not set"),
+			"sudo clears it, so set it after: sudo DEBUGINFOD_URLS=... bpflight ...");
 	library = dlopen("libdebuginfod.so.1", RTLD_NOW);
 	begin = library ? dlsym(library, "debuginfod_begin") : NULL;
 	debuginfod.find = library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
@@ -125,6 +132,7 @@ bool debuginfod_add(const char *build_id, struct symtab *table)
 {
 	/* A size of 0 means that the id is in hex. */
 	return debuginfod.client && *build_id &&
-	       add_if_wanted(debuginfod.find(debuginfod.client, (const unsigned char *)build_id, 0, NULL),
-			     &(struct wanted){ .build_id = build_id, .table = table });
+	       add_if_wanted(
+		       debuginfod.find(debuginfod.client, (const unsigned char *)build_id, 0, NULL),
+		       &(struct wanted){ .build_id = build_id, .table = table });
 }

@@ -27,7 +27,8 @@ static void collect(const char *text, size_t size, void *unused)
 {
 	if (size > sizeof(attempt.text) - attempt.len)
 		siglongjmp(attempt.escape, 1);
-	memcpy(attempt.text + attempt.len, text, size);
+	if (size)
+		memcpy(attempt.text + attempt.len, text, size);
 	attempt.len += size;
 }
 
@@ -44,7 +45,10 @@ static void set_watchdog(long microseconds)
 	static bool installed;
 
 	if (!installed)
-		sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = give_up, .sa_flags = SA_NODEFER | SA_RESTART }, NULL);
+		sigaction(SIGVTALRM,
+			  &(struct sigaction){ .sa_handler = give_up,
+					       .sa_flags = SA_NODEFER | SA_RESTART },
+			  NULL);
 	installed = true;
 	attempt.running = microseconds != 0;
 	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = microseconds }, NULL);
@@ -88,7 +92,8 @@ void demangle(struct buf *out, const char *symbol)
 	char *name = str_format("%.*s", SYMBOL_NAME_MAX, symbol), *version = strchr(name, '@');
 
 	/* Go puts an @ in some names too, but never with a capital or another @ after it. */
-	if (version && version != name && (version[1] == '@' || (version[1] >= 'A' && version[1] <= 'Z')))
+	if (version && version != name &&
+	    (version[1] == '@' || (version[1] >= 'A' && version[1] <= 'Z')))
 		*version = 0;
 	if (!add_demangled(out, name))
 		buf_puts(out, name);

@@ -147,7 +147,8 @@ static u64 address_from_index(const struct elf *elf)
 	vec_for_each(segment, &elf->segments) {
 		if (segment->p_type == PT_GNU_EH_FRAME && !index.len &&
 		    elf_read(elf, segment->p_offset, 12, &index)) {
-			struct section section = { (const u8 *)index.data, index.len, segment->p_vaddr };
+			struct section section = { (const u8 *)index.data, index.len,
+						   segment->p_vaddr };
 			struct cursor cursor = cursor_over(index.data, index.len, 4);
 
 			address = read_address(&section, &cursor, index.data[1]);

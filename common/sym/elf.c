@@ -59,7 +59,8 @@ bool elf_read_address(const struct elf *elf, u64 address, u64 size, struct buf *
 	const Elf64_Phdr *segment = segment_with(&elf->segments, address, false);
 	u64 skipped = segment ? address - segment->p_vaddr : 0;
 
-	return segment && elf_read(elf, segment->p_offset + skipped, MIN(size, segment->p_filesz - skipped), out);
+	return segment && elf_read(elf, segment->p_offset + skipped,
+				   MIN(size, segment->p_filesz - skipped), out);
 }
 
 /* The two classes differ in the size of a word, and in the place of one field. */
@@ -73,8 +74,8 @@ static bool read_header(struct elf *elf, struct buf *bytes)
 	Elf64_Ehdr *header = &elf->header;
 	struct cursor cursor;
 
-	if (!elf_read(elf, 0, sizeof(*header), bytes) || memcmp(bytes->data, ELFMAG, SELFMAG) != 0 ||
-	    bytes->data[EI_DATA] != ELFDATA2LSB)
+	if (!elf_read(elf, 0, sizeof(*header), bytes) ||
+	    memcmp(bytes->data, ELFMAG, SELFMAG) != 0 || bytes->data[EI_DATA] != ELFDATA2LSB)
 		return false;
 	elf->is_64 = bytes->data[EI_CLASS] == ELFCLASS64;
 	cursor = cursor_over(bytes->data, bytes->len, EI_NIDENT);
@@ -96,7 +97,8 @@ static bool read_header(struct elf *elf, struct buf *bytes)
 
 static bool read_segments(struct elf *elf, struct buf *bytes)
 {
-	size_t size = elf->is_64 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr), count = elf->header.e_phnum;
+	size_t size = elf->is_64 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr),
+	       count = elf->header.e_phnum;
 
 	bytes->len = 0;
 	if (count > SEGMENTS_MAX || !elf_read(elf, elf->header.e_phoff, count * size, bytes))
@@ -117,7 +119,8 @@ static bool read_segments(struct elf *elf, struct buf *bytes)
 /* A program runs without its sections, so they may be missing or wrong. */
 static void read_sections(struct elf *elf, struct buf *bytes)
 {
-	size_t size = elf->is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr), count = elf->header.e_shnum;
+	size_t size = elf->is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr),
+	       count = elf->header.e_shnum;
 	size_t names = elf->header.e_shstrndx;
 
 	bytes->len = 0;

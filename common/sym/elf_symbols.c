@@ -54,13 +54,15 @@ bool elf_add_symbols(const struct elf *elf, u32 section_type, struct symtab *tab
 	buf_putc(&table->names, 0);
 	for (u64 done = 0; done < section->sh_size; done += SYMBOLS_PER_READ * size) {
 		bytes.len = 0;
-		if (!elf_read(elf, section->sh_offset + done, MIN(section->sh_size - done, SYMBOLS_PER_READ * size), &bytes))
+		if (!elf_read(elf, section->sh_offset + done,
+			      MIN(section->sh_size - done, SYMBOLS_PER_READ * size), &bytes))
 			break;
 		for (size_t at = 0; at + size <= bytes.len; at += size) {
 			Elf64_Sym symbol = symbol_at(elf, bytes.data + at);
 			size_t name = names + symbol.st_name;
 
-			if (symbol.st_shndx == SHN_UNDEF || name >= table->names.len || !table->names.data[name])
+			if (symbol.st_shndx == SHN_UNDEF || name >= table->names.len ||
+			    !table->names.data[name])
 				continue;
 			if (visit)
 				visit(context, &symbol, table->names.data + name);
@@ -100,7 +102,8 @@ bool elf_add_mini_debug_info(const struct elf *elf, struct symtab *table)
 	struct buf packed = {}, unpacked = {};
 	struct elf inner = {};
 	bool added = elf_read_section(elf, elf_section(elf, ".gnu_debugdata"), &packed) &&
-		     unpack_xz(&packed, &unpacked) && elf_open_memory(&inner, unpacked.data, unpacked.len) &&
+		     unpack_xz(&packed, &unpacked) &&
+		     elf_open_memory(&inner, unpacked.data, unpacked.len) &&
 		     elf_add_symbols(&inner, SHT_SYMTAB, table, NULL, NULL);
 
 	elf_close(&inner);

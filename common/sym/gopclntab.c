@@ -22,7 +22,8 @@ static struct cursor table_at(const struct table *table, u64 offset)
 }
 
 /* The list holds pairs: a zigzag change of the frame's size, and how many bytes it holds for. */
-static void add_frame_sizes(struct table *table, u64 offset, u64 address, struct table_builder *builder)
+static void add_frame_sizes(struct table *table, u64 offset, u64 address,
+			    struct table_builder *builder)
 {
 	struct cursor values = table_at(table, table->values + offset);
 	u32 size = ~0U;
@@ -34,7 +35,8 @@ static void add_frame_sizes(struct table *table, u64 offset, u64 address, struct
 		if ((!change && !first) || values.failed)
 			return;
 		size += change & 1 ? ~(change >> 1) : change >> 1;
-		rule = size >> 30 ? (struct unwind_rule){ .kind = RULE_UNSUPPORTED } : rule_for_frame((s32)size);
+		rule = size >> 30 ? (struct unwind_rule){ .kind = RULE_UNSUPPORTED }
+				  : rule_for_frame((s32)size);
 		if (size && rule.kind == RULE_CFA)
 			rule.fp_offset = -16;
 		if (!builder_rule(builder, address, &rule))
@@ -46,7 +48,8 @@ static void add_frame_sizes(struct table *table, u64 offset, u64 address, struct
 /* These leave a goroutine's stack for good, and begin the scheduler's anew. */
 static bool starts_new_stack(const char *name, size_t room)
 {
-	static const char *const names[] = { "runtime.mcall", "runtime.morestack", "runtime.clone" };
+	static const char *const names[] = { "runtime.mcall", "runtime.morestack",
+					     "runtime.clone" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (room > strlen(names[i]) && streq(name, names[i]))
@@ -57,9 +60,11 @@ static bool starts_new_stack(const char *name, size_t room)
 static void add_function(struct table *table, u64 record, u64 address, u64 size,
 			 struct table_builder *builder, struct symtab *names, size_t names_base)
 {
-	struct cursor name_at = table_at(table, record + 4), sizes_at = table_at(table, record + 16);
+	struct cursor name_at = table_at(table, record + 4),
+		      sizes_at = table_at(table, record + 16);
 	struct cursor flags_at = table_at(table, record + table->flag_offset);
-	u64 name = cursor_uint(&name_at, 4), sizes = cursor_uint(&sizes_at, 4), flags = cursor_uint(&flags_at, 1);
+	u64 name = cursor_uint(&name_at, 4), sizes = cursor_uint(&sizes_at, 4),
+	    flags = cursor_uint(&flags_at, 1);
 	struct unwind_rule rule = { .kind = RULE_OUTERMOST };
 
 	if (flags_at.failed || name >= table->names_size)
@@ -68,7 +73,8 @@ static void add_function(struct table *table, u64 record, u64 address, u64 size,
 		symtab_add(names, address, size, names_base + name, false);
 	if (!sizes || !builder_begin(builder, address, size))
 		return;
-	if (flags & FLAG_TOP_FRAME || starts_new_stack(table->data + table->names + name, table->names_size - name)) {
+	if (flags & FLAG_TOP_FRAME ||
+	    starts_new_stack(table->data + table->names + name, table->names_size - name)) {
 		builder_rule(builder, address, &rule);
 	} else if (flags & FLAG_WRITES_SP) {
 		rule.kind = RULE_NEW_STACK;
@@ -112,8 +118,8 @@ bool gopclntab_parse(const void *data, size_t size, u64 text, struct table_build
 
 		if (index.failed || end < start)
 			break;
-		add_function(&table, table.functions + record, table.text + start, end - start, builder,
-			     names, names_base);
+		add_function(&table, table.functions + record, table.text + start, end - start,
+			     builder, names, names_base);
 		start = end;
 	}
 	return true;
@@ -121,7 +127,8 @@ bool gopclntab_parse(const void *data, size_t size, u64 text, struct table_build
 
 bool gopclntab_add(const struct elf *elf, struct table_builder *builder, struct symtab *names)
 {
-	const Elf64_Shdr *section = elf_section(elf, ".gopclntab") ?: elf_section(elf, ".data.rel.ro.gopclntab");
+	const Elf64_Shdr *section =
+		elf_section(elf, ".gopclntab") ?: elf_section(elf, ".data.rel.ro.gopclntab");
 	const Elf64_Shdr *text = elf_section(elf, ".text");
 	struct buf data = {};
 	bool found = text && elf_read_section(elf, section, &data) &&

@@ -44,7 +44,8 @@ void jit_refresh(struct jit *jit)
 	jit->read_size = status.st_size;
 	/* Anyone can write to /tmp, and an earlier process of this pid may have left its map. */
 	if ((status.st_uid && status.st_uid != jit->uid) ||
-	    status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec + CLOCK_SLACK_NS < jit->started)
+	    status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec + CLOCK_SLACK_NS <
+		    jit->started)
 		jit->state = JIT_FOREIGN_MAP;
 	else if (status.st_size > PERF_MAP_SIZE_MAX || !perf_map_parse(fd, &jit->names))
 		jit->state = JIT_HUGE_MAP;
@@ -56,7 +57,8 @@ out:
 
 const char *jit_find(struct jit *jit, u64 address)
 {
-	const struct symbol *symbol = jit->state == JIT_MAPPED ? symtab_find(&jit->names, address, 0) : NULL;
+	const struct symbol *symbol =
+		jit->state == JIT_MAPPED ? symtab_find(&jit->names, address, 0) : NULL;
 
 	return symbol ? symbol_name(&jit->names, symbol) : NULL;
 }

@@ -9,7 +9,12 @@ struct jit {
 	u64 started; /* since the epoch; 0 if the process was gone before we looked */
 	int tmp;     /* its /tmp, held so that the map can be read after it has gone */
 	u64 read_size;
-	enum { JIT_NO_MAP, JIT_FOREIGN_MAP, JIT_HUGE_MAP, JIT_MAPPED } state;
+	enum {
+		JIT_NO_MAP,
+		JIT_FOREIGN_MAP,
+		JIT_HUGE_MAP,
+		JIT_MAPPED
+	} state;
 	struct symtab names;
 };
 

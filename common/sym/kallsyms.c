@@ -15,7 +15,8 @@
 /* No sizes are given, so a function reaches to the next symbol, but not across an empty region. */
 #define FUNCTION_SIZE_MAX (128 << 10)
 
-/* "ADDRESS TYPE NAME", then a tab and "[MODULE]" for a module's. Each name has its module after it. */
+/* "ADDRESS TYPE NAME", then a tab and "[MODULE]" for a module's. Each name has its module after it.
+ */
 static int add_line(void *context, char *line, size_t size)
 {
 	struct kallsyms *kallsyms = context;
@@ -91,9 +92,12 @@ int kallsyms_check(void)
 		return 0;
 	read_number("/proc/sys/kernel/kptr_restrict", &restriction);
 	if (restriction >= 2) {
-		err = fail(EPERM, "kernel frames have no names, as kernel.kptr_restrict=2 hides their addresses");
+		err = fail(
+			EPERM,
+			"kernel frames have no names, as kernel.kptr_restrict=2 hides their addresses");
 		return with_fix(err, "sysctl kernel.kptr_restrict=1");
 	}
-	return with_fix(fail(EPERM, "kernel frames have no names, as " KALLSYMS " hides their addresses from this process"),
+	return with_fix(fail(EPERM, "kernel frames have no names, as " KALLSYMS
+				    " hides their addresses from this process"),
 			"run it with sudo, or grant CAP_SYSLOG");
 }

@@ -17,12 +17,14 @@ static void note_symbol(void *context, const Elf64_Sym *symbol, const char *name
 {
 	struct notes *notes = context;
 
-	if (symbol->st_value == notes->entry && symbol->st_size && symbol->st_size <= ENTRY_SIZE_MAX)
+	if (symbol->st_value == notes->entry && symbol->st_size &&
+	    symbol->st_size <= ENTRY_SIZE_MAX)
 		notes->entry_size = symbol->st_size;
 	python_note_symbol(&notes->module->python, symbol, name);
 }
 
-static void load_symbols(struct module *module, const struct elf *elf, int root, struct notes *notes)
+static void load_symbols(struct module *module, const struct elf *elf, int root,
+			 struct notes *notes)
 {
 	struct symtab *symbols = &module->symbols;
 
@@ -30,8 +32,9 @@ static void load_symbols(struct module *module, const struct elf *elf, int root,
 	if (module->has_all_symbols)
 		return;
 	elf_add_symbols(elf, SHT_DYNSYM, symbols, note_symbol, notes);
-	module->has_all_symbols = debug_file_add(elf, module->build_id, module->path, root, symbols) ||
-				  elf_add_mini_debug_info(elf, symbols);
+	module->has_all_symbols =
+		debug_file_add(elf, module->build_id, module->path, root, symbols) ||
+		elf_add_mini_debug_info(elf, symbols);
 }
 
 void module_load(struct module *module, const struct elf *elf, int root)
@@ -74,7 +77,8 @@ static u64 function_start(const struct module *module, u64 offset)
 
 	if (!function)
 		return offset;
-	return MIN(offset, function->start + (unwind_table_rule(&module->table, offset)->kind == RULE_SIGNAL));
+	return MIN(offset, function->start + (unwind_table_rule(&module->table, offset)->kind ==
+					      RULE_SIGNAL));
 }
 
 const char *module_symbol(struct module *module, u64 offset)
@@ -84,7 +88,8 @@ const char *module_symbol(struct module *module, u64 offset)
 
 	if (!segments_address(&module->segments, offset, &address))
 		return NULL;
-	symbol = symtab_find(&module->symbols, address, address - (offset - function_start(module, offset)));
+	symbol = symtab_find(&module->symbols, address,
+			     address - (offset - function_start(module, offset)));
 	return symbol ? symbol_name(&module->symbols, symbol) : NULL;
 }
 
@@ -95,6 +100,7 @@ bool module_name(struct module *module, u64 offset, struct buf *out)
 	if (symbol && *symbol)
 		demangle(out, symbol);
 	else
-		buf_printf(out, "%s+0x%llx", base_name(module->path), function_start(module, offset));
+		buf_printf(out, "%s+0x%llx", base_name(module->path),
+			   function_start(module, offset));
 	return symbol && *symbol;
 }

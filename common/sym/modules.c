@@ -83,10 +83,12 @@ static bool is_same_file(int fd, const struct file_facts *facts, struct stat *st
 		return false;
 	/* These two show inode numbers of their own making. */
 	return status->st_ino == facts->inode ||
-	       (!fstatfs(fd, &filesystem) && (filesystem.f_type == OVERLAYFS_SUPER_MAGIC || filesystem.f_type == FUSE_SUPER_MAGIC));
+	       (!fstatfs(fd, &filesystem) && (filesystem.f_type == OVERLAYFS_SUPER_MAGIC ||
+					      filesystem.f_type == FUSE_SUPER_MAGIC));
 }
 
-static int open_same(int root, const char *path, const struct mapped_file *file, struct stat *status)
+static int open_same(int root, const char *path, const struct mapped_file *file,
+		     struct stat *status)
 {
 	int fd = root == -1 ? -1 : open_regular(root, path, true);
 
@@ -101,7 +103,8 @@ static int open_mapped(struct modules *modules, const struct mapped_file *file, 
 	int root = modules_root(modules, file->mount_namespace, file->tid), fd;
 	char link[80];
 
-	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", file->tid, file->start, file->end);
+	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", file->tid, file->start,
+		 file->end);
 	fd = open_same(AT_FDCWD, link, file, status);
 	snprintf(link, sizeof(link), "/proc/%u/exe", file->tid);
 	if (fd < 0)
@@ -112,7 +115,8 @@ static int open_mapped(struct modules *modules, const struct mapped_file *file, 
 	return fd < 0 && file->facts.size ? open_same(AT_FDCWD, file->path, file, status) : fd;
 }
 
-static struct module *module_for(struct modules *modules, const void *identity, size_t size, const char *path)
+static struct module *module_for(struct modules *modules, const void *identity, size_t size,
+				 const char *path)
 {
 	struct module *module = dict_put(&modules->by_identity, identity, size, sizeof(*module));
 
@@ -167,7 +171,8 @@ static bool is_unchanged(const struct module *module)
 {
 	struct stat status;
 
-	return !fstat(module->fd, &status) && (u64)status.st_size == module->size && mtime_of(&status) == module->mtime_ns;
+	return !fstat(module->fd, &status) && (u64)status.st_size == module->size &&
+	       mtime_of(&status) == module->mtime_ns;
 }
 
 void modules_load(struct modules *modules, struct module *module)

@@ -41,13 +41,15 @@ static int add_line(void *context, char *line, size_t size)
 	const char *at = line;
 	u64 start, length;
 
-	if (!scan_field(&at, &start) || !scan_field(&at, &length) || !length || length > UINT32_MAX ||
-	    start + length < start)
+	if (!scan_field(&at, &start) || !scan_field(&at, &length) || !length ||
+	    length > UINT32_MAX || start + length < start)
 		return 0;
 	at += strspn(at, " \t");
 	size = strcspn(at, "\r");
 	if (size)
-		vec_push(&reading->entries, (struct entry){ start, start + length, symtab_add_name(reading->table, at, size) });
+		vec_push(&reading->entries,
+			 (struct entry){ start, start + length,
+					 symtab_add_name(reading->table, at, size) });
 	return reading->entries.len > ENTRIES_MAX ? -EFBIG : 0;
 }
 
@@ -84,7 +86,8 @@ static u32 first_unpainted(struct span *spans, u32 index)
 /* Newest first, each entry names what is still unnamed, so that no span is visited twice. */
 static void paint(const struct entry *entry, span_vec *spans)
 {
-	const struct span *first = bsearch(&(struct span){ entry->start }, spans->at, spans->len, sizeof(*first), compare_spans);
+	const struct span *first = bsearch(&(struct span){ entry->start }, spans->at, spans->len,
+					   sizeof(*first), compare_spans);
 
 	for (u32 i = first_unpainted(spans->at, first - spans->at); spans->at[i].start < entry->end;
 	     i = first_unpainted(spans->at, i)) {
@@ -110,8 +113,9 @@ bool perf_map_parse(int fd, struct symtab *table)
 		paint(&reading.entries.at[i], &spans);
 	for (size_t i = 0; i + 1 < spans.len; i++)
 		if (spans.at[i].name != NO_NAME)
-			symtab_add(table, spans.at[i].start, spans.at[i + 1].start - spans.at[i].start,
-				   spans.at[i].name, false);
+			symtab_add(table, spans.at[i].start,
+				   spans.at[i + 1].start - spans.at[i].start, spans.at[i].name,
+				   false);
 	vec_free(&spans);
 	vec_free(&reading.entries);
 	return whole;

@@ -28,7 +28,8 @@ static int add_line(void *context, char *line, size_t size)
 	    strnlen(at, 6) < 6 || at[3] != 'x')
 		return 0;
 	at += 6;
-	if (!scan_hex(&at, &mapping.offset) || !*at || !(at = strchr(at + 1, ' ')) || (at++, !scan_u64(&at, &file.facts.inode)))
+	if (!scan_hex(&at, &mapping.offset) || !*at || !(at = strchr(at + 1, ' ')) ||
+	    (at++, !scan_u64(&at, &file.facts.inode)))
 		return 0;
 	if (has_suffix(line, " (deleted)"))
 		line[size - strlen(" (deleted)")] = 0;

@@ -9,20 +9,36 @@
 #define COMMON_FIELDS .thread_next = 8, .string_length = 16, .string_state = 32
 #define BEFORE_3_11                                                                            \
 	COMMON_FIELDS, .runtime_interpreters = 32, .interpreter_threads = 8, .thread_id = 176, \
-		.thread_frame = 24, .frame_previous = 24, .frame_code = 32, .code_name = 112,  \
-		.code_file = 104, .string_data = 48
-#define BEFORE_3_13 \
-	COMMON_FIELDS, .runtime_interpreters = 40, .thread_cframe = 56, .code_name = 128, .code_file = 112
+		       .thread_frame = 24, .frame_previous = 24, .frame_code = 32,             \
+		       .code_name = 112, .code_file = 104, .string_data = 48
+#define BEFORE_3_13                                                                       \
+	COMMON_FIELDS, .runtime_interpreters = 40, .thread_cframe = 56, .code_name = 128, \
+		       .code_file = 112
 
 /* From offsetof() over each version's headers. From 3.11, the name is co_qualname. */
 static const struct python_layout layouts[] = {
 	{ .minor = 8, BEFORE_3_11 },
 	{ .minor = 9, BEFORE_3_11 },
 	{ .minor = 10, BEFORE_3_11, .thread_cframe = 48, .cframe_previous = 8 },
-	{ .minor = 11, BEFORE_3_13, .interpreter_threads = 16, .thread_id = 152, .cframe_frame = 8,
-	  .cframe_previous = 16, .frame_previous = 48, .frame_code = 32, .frame_entry = 68, .string_data = 48 },
-	{ .minor = 12, BEFORE_3_13, .interpreter_threads = 72, .thread_id = 136, .cframe_frame = 0,
-	  .frame_previous = 8, .frame_code = 0, .frame_entry = 70, .string_data = 40 },
+	{ .minor = 11,
+	  BEFORE_3_13,
+	  .interpreter_threads = 16,
+	  .thread_id = 152,
+	  .cframe_frame = 8,
+	  .cframe_previous = 16,
+	  .frame_previous = 48,
+	  .frame_code = 32,
+	  .frame_entry = 68,
+	  .string_data = 48 },
+	{ .minor = 12,
+	  BEFORE_3_13,
+	  .interpreter_threads = 72,
+	  .thread_id = 136,
+	  .cframe_frame = 0,
+	  .frame_previous = 8,
+	  .frame_code = 0,
+	  .frame_entry = 70,
+	  .string_data = 40 },
 };
 
 /* Py_Version is new in 3.11; before it, each version is known by a function that it added. */
@@ -90,8 +106,8 @@ void python_identify(struct python_binary *python, const struct elf *elf)
 	}
 	/* Its bytes are serial, micro, minor and major. */
 	if (python->version_symbol)
-		python->minor = elf_read_address(elf, python->version_symbol, 4, &version) && version.len == 4 &&
-						version.data[3] == 3
+		python->minor = elf_read_address(elf, python->version_symbol, 4, &version) &&
+						version.len == 4 && version.data[3] == 3
 					? (u8)version.data[2]
 					: 0;
 	buf_free(&version);

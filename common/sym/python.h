@@ -8,7 +8,7 @@
 struct python_binary {
 	/* Addresses in the file; 0 where it has no such symbol. */
 	u64 runtime, version_symbol, evaluator;
-	u32 minor; /* 0 if it is no Python, or too old to say */
+	u32 minor;		     /* 0 if it is no Python, or too old to say */
 	struct python_layout layout; /* its minor is 0 unless we can walk this version */
 };
 

@@ -17,7 +17,8 @@ static void add_rule(struct table_builder *builder, u64 address, struct unwind_r
 	builder_rule(builder, address, &rule);
 }
 
-static void add_plt(const struct elf *elf, const char *name, bool lazy, struct table_builder *builder)
+static void add_plt(const struct elf *elf, const char *name, bool lazy,
+		    struct table_builder *builder)
 {
 	const Elf64_Shdr *section = elf_section(elf, name);
 	struct unwind_rule rule = rule_for_frame(0);
@@ -70,6 +71,7 @@ void stubs_add(const struct elf *elf, u64 entry_size, struct table_builder *buil
 	add_plt(elf, ".iplt", false, builder);
 	add_init(elf, ".init", builder);
 	add_init(elf, ".fini", builder);
-	if (entry && builder_begin_in_gap(builder, entry, entry_size ? entry_size : ENTRY_SIZE_GUESS))
+	if (entry &&
+	    builder_begin_in_gap(builder, entry, entry_size ? entry_size : ENTRY_SIZE_GUESS))
 		add_rule(builder, entry, (struct unwind_rule){ .kind = RULE_OUTERMOST });
 }

@@ -8,7 +8,8 @@
 /* Reading kallsyms takes tens of milliseconds, so a miss rereads it only this often. */
 #define KALLSYMS_FRESH_NS (10 * NS_PER_SEC)
 
-static struct site *site_for(struct symbolizer *symbolizer, enum frame_kind kind, const void *owner, u64 offset)
+static struct site *site_for(struct symbolizer *symbolizer, enum frame_kind kind, const void *owner,
+			     u64 offset)
 {
 	const u64 key[] = { kind, (u64)owner, offset };
 	struct site *site = dict_put(&symbolizer->sites, key, sizeof(key), sizeof(*site));
@@ -49,7 +50,8 @@ struct site *symbolizer_kernel(struct symbolizer *symbolizer, u64 address)
 	return site;
 }
 
-static struct site *site_with_name(struct symbolizer *symbolizer, enum frame_kind kind, const char *name, const char *path)
+static struct site *site_with_name(struct symbolizer *symbolizer, enum frame_kind kind,
+				   const char *name, const char *path)
 {
 	struct site *site;
 
@@ -118,8 +120,10 @@ static void name_jit(struct site *site, struct buf *name)
 
 static void name_kernel(struct symbolizer *symbolizer, struct site *site, struct buf *name)
 {
-	const char *module, *symbol = kallsyms_find(&symbolizer->kernel, site->frame.offset, &module);
-	bool stale = !symbolizer->kernel_read_at || monotonic_ns() - symbolizer->kernel_read_at > KALLSYMS_FRESH_NS;
+	const char *module,
+		*symbol = kallsyms_find(&symbolizer->kernel, site->frame.offset, &module);
+	bool stale = !symbolizer->kernel_read_at ||
+		     monotonic_ns() - symbolizer->kernel_read_at > KALLSYMS_FRESH_NS;
 
 	/* Modules and BPF programs come and go, and a new one would pass for its neighbour. */
 	if (stale && (!symbol || !streq(module, "kernel"))) {

@@ -8,9 +8,11 @@
 
 void symtab_add(struct symtab *table, u64 start, u64 size, size_t name, bool is_local)
 {
-	if (table->symbols.len == SYMBOLS_MAX || size > UINT32_MAX || name >= MIN(table->names.len, INT32_MAX))
+	if (table->symbols.len == SYMBOLS_MAX || size > UINT32_MAX ||
+	    name >= MIN(table->names.len, INT32_MAX))
 		return;
-	table->sorted = !table->symbols.len || (table->sorted && vec_last(&table->symbols)->start <= start);
+	table->sorted =
+		!table->symbols.len || (table->sorted && vec_last(&table->symbols)->start <= start);
 	vec_push(&table->symbols, (struct symbol){ start, size, name, is_local });
 }
 
@@ -52,7 +54,8 @@ static size_t underscores(const char *name)
 }
 
 /* Of aliases, the one that a programmer would have called: read, not __GI___libc_read. */
-static bool is_better_alias(const struct symtab *table, const struct symbol *a, const struct symbol *b)
+static bool is_better_alias(const struct symtab *table, const struct symbol *a,
+			    const struct symbol *b)
 {
 	const char *name_a = symbol_name(table, a), *name_b = symbol_name(table, b);
 
@@ -70,7 +73,8 @@ const struct symbol *symtab_find(struct symtab *table, u64 address, u64 function
 
 	for (size_t i = 0; i < count && (!best || (last - i)->start == best->start); i++) {
 		const struct symbol *symbol = last - i;
-		bool covers = symbol->size ? address - symbol->start < symbol->size : symbol->start == function;
+		bool covers = symbol->size ? address - symbol->start < symbol->size
+					   : symbol->start == function;
 
 		if (covers && (!best || is_better_alias(table, symbol, best)))
 			best = symbol;

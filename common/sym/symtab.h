@@ -10,7 +10,7 @@
 
 struct symbol {
 	u64 start;
-	u32 size; /* 0 if unknown */
+	u32 size;      /* 0 if unknown */
 	u32 name : 31; /* an offset in `names` */
 	u32 is_local : 1;
 };

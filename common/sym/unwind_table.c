@@ -23,16 +23,20 @@ static size_t count_up_to(const void *items, size_t count, size_t item_size, u64
 
 const struct unwind_rule *unwind_table_rule(const struct unwind_table *table, u64 offset)
 {
-	size_t count = count_up_to(table->rows.at, table->rows.len, sizeof(struct unwind_row), offset);
+	size_t count =
+		count_up_to(table->rows.at, table->rows.len, sizeof(struct unwind_row), offset);
 
 	return count ? &table->rules.at[table->rows.at[count - 1].rule] : &no_rule;
 }
 
 const struct code_range *unwind_table_function(const struct unwind_table *table, u64 offset)
 {
-	size_t count = count_up_to(table->functions.at, table->functions.len, sizeof(struct code_range), offset);
+	size_t count = count_up_to(table->functions.at, table->functions.len,
+				   sizeof(struct code_range), offset);
 
-	return count && offset < table->functions.at[count - 1].end ? &table->functions.at[count - 1] : NULL;
+	return count && offset < table->functions.at[count - 1].end
+		       ? &table->functions.at[count - 1]
+		       : NULL;
 }
 
 void unwind_table_free(struct unwind_table *table)
@@ -47,10 +51,12 @@ bool builder_begin(struct table_builder *builder, u64 address, u64 size)
 	u64 start;
 
 	if (!size || !segments_offset(builder->segments, address, &start) || start > UINT32_MAX ||
-	    size > UINT32_MAX - start || builder->rows.len + builder->functions.len >= UNWIND_ROWS_MAX)
+	    size > UINT32_MAX - start ||
+	    builder->rows.len + builder->functions.len >= UNWIND_ROWS_MAX)
 		return false;
 	builder->address = address;
-	vec_push(&builder->functions, (struct built_function){ { start, start + size }, builder->rows.len });
+	vec_push(&builder->functions,
+		 (struct built_function){ { start, start + size }, builder->rows.len });
 	return true;
 }
 
@@ -62,7 +68,9 @@ bool builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size)
 		return false;
 	vec_for_each(function, &builder->functions)
 		if (function->range.end > start)
-			size = function->range.start > start ? MIN(size, function->range.start - start) : 0;
+			size = function->range.start > start
+				       ? MIN(size, function->range.start - start)
+				       : 0;
 	return builder_begin(builder, address, size);
 }
 
@@ -86,7 +94,8 @@ bool builder_rule(struct table_builder *builder, u64 address, const struct unwin
 	u64 distance = address - builder->address;
 	struct unwind_row row = { function->range.start + distance };
 
-	if (distance >= function->range.end - function->range.start || (last && row.offset < last->offset))
+	if (distance >= function->range.end - function->range.start ||
+	    (last && row.offset < last->offset))
 		return false;
 	if (builder->rows.len >= UNWIND_ROWS_MAX) {
 		function->range.end = row.offset;
@@ -106,7 +115,8 @@ static int compare_functions(const void *left, const void *right)
 {
 	const struct built_function *a = left, *b = right;
 
-	return a->range.start != b->range.start ? COMPARE(a->range.start, b->range.start) : COMPARE(a->first_row, b->first_row);
+	return a->range.start != b->range.start ? COMPARE(a->range.start, b->range.start)
+						: COMPARE(a->first_row, b->first_row);
 }
 
 static void append_row(struct unwind_table *table, struct unwind_row row)
@@ -130,7 +140,8 @@ void builder_finish(struct table_builder *builder, struct unwind_table *table)
 	vec_for_each(function, &builder->functions) {
 		if (function->range.start < covered || !function->nr_rows)
 			continue;
-		for (size_t i = function->first_row; i < function->first_row + function->nr_rows; i++)
+		for (size_t i = function->first_row; i < function->first_row + function->nr_rows;
+		     i++)
 			append_row(table, builder->rows.at[i]);
 		covered = function->range.end;
 		append_row(table, (struct unwind_row){ covered, 0 });

@@ -50,5 +50,7 @@ void builder_finish(struct table_builder *builder, struct unwind_table *table);
 /* A frame that holds `size` bytes above the stack pointer, and then the return address. */
 static inline struct unwind_rule rule_for_frame(s32 size)
 {
-	return (struct unwind_rule){ .kind = RULE_CFA, .cfa_reg = DWARF_SP, .cfa_offset = size + 8, .ra_offset = -8 };
+	return (struct unwind_rule){
+		.kind = RULE_CFA, .cfa_reg = DWARF_SP, .cfa_offset = size + 8, .ra_offset = -8
+	};
 }

@@ -7,7 +7,8 @@
 
 void task_memory_add(struct task_memory *memory, u64 address, const u8 page[STACK_PAGE_SIZE])
 {
-	memcpy(dict_put(&memory->pages, &address, sizeof(address), STACK_PAGE_SIZE), page, STACK_PAGE_SIZE);
+	memcpy(dict_put(&memory->pages, &address, sizeof(address), STACK_PAGE_SIZE), page,
+	       STACK_PAGE_SIZE);
 }
 
 static const u8 *page_at(struct task_memory *memory, u64 address)
@@ -51,7 +52,9 @@ static int compare_to_mapping(const void *key, const void *item)
 
 static const struct code_mapping *mapping_at(const mapping_vec *mappings, u64 address)
 {
-	return mappings->len ? bsearch(&address, mappings->at, mappings->len, sizeof(*mappings->at), compare_to_mapping) : NULL;
+	return mappings->len ? bsearch(&address, mappings->at, mappings->len, sizeof(*mappings->at),
+				       compare_to_mapping)
+			     : NULL;
 }
 
 enum stack_end walk_native(struct walk *walk, const u64 regs[DWARF_REGS])
@@ -77,7 +80,8 @@ enum stack_end walk_native(struct walk *walk, const u64 regs[DWARF_REGS])
 			modules_load(&walk->symbolizer->modules, mapping->module);
 			if (!walk->by_fp)
 				rule = unwind_table_rule(&mapping->module->table, offset);
-			site = symbolizer_native(walk->symbolizer, mapping->module, offset + frame_adjustment(&unwinder, rule));
+			site = symbolizer_native(walk->symbolizer, mapping->module,
+						 offset + frame_adjustment(&unwinder, rule));
 		} else {
 			site = symbolizer_jit(walk->symbolizer, walk->pid, address);
 		}
@@ -91,7 +95,8 @@ u64 python_runtime_distance(const struct module *module)
 {
 	u64 offset;
 
-	if (!module->python.layout.minor || !segments_offset(&module->segments, module->python.evaluator, &offset))
+	if (!module->python.layout.minor ||
+	    !segments_offset(&module->segments, module->python.evaluator, &offset))
 		return 0;
 	return module->python.runtime - (module->python.evaluator - offset);
 }
@@ -103,7 +108,8 @@ void walk_python(struct walk *walk, u64 thread_pointer)
 	vec_for_each(mapping, walk->mappings) {
 		if (mapping->module && python_runtime_distance(mapping->module)) {
 			python.layout = mapping->module->python.layout;
-			python.runtime = mapping->start - mapping->offset + python_runtime_distance(mapping->module);
+			python.runtime = mapping->start - mapping->offset +
+					 python_runtime_distance(mapping->module);
 		}
 	}
 	if (!python.layout.minor)
@@ -111,8 +117,11 @@ void walk_python(struct walk *walk, u64 thread_pointer)
 	python_begin(&python, walk->memory);
 	for (int i = 0; i < PYTHON_THREADS_MAX && python_seek_thread(&python, walk->memory); i++)
 		;
-	while (python.frame && walk->native.len + walk->python.len < (size_t)FRAMES_PER_DEPTH * walk->depth) {
-		struct site *site = python_step(&python, walk->memory) ? symbolizer_python(walk->symbolizer, &python.name) : NULL;
+	while (python.frame &&
+	       walk->native.len + walk->python.len < (size_t)FRAMES_PER_DEPTH * walk->depth) {
+		struct site *site = python_step(&python, walk->memory)
+					    ? symbolizer_python(walk->symbolizer, &python.name)
+					    : NULL;
 
 		vec_push(&walk->python, (struct placed_site){ site, python.anchor });
 	}
@@ -133,7 +142,8 @@ static bool runs_in(const placed_vec *native, size_t index, u64 anchor)
 {
 	if (anchor <= PYTHON_ANCHOR_UNKNOWN)
 		return is_evaluator(native->at[index].site);
-	return index + 1 < native->len && anchor >= native->at[index].sp && anchor < native->at[index + 1].sp;
+	return index + 1 < native->len && anchor >= native->at[index].sp &&
+	       anchor < native->at[index + 1].sp;
 }
 
 static size_t end_of_run(const placed_vec *python, size_t first)

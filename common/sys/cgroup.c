@@ -19,7 +19,8 @@ static void walk(const char *path, int depth, visit_fn *visit, void *context)
 	struct stat status;
 	DIR *folder;
 
-	if (stat(path, &status) || !visit(context, path, status.st_ino, depth) || depth == DEPTH_MAX)
+	if (stat(path, &status) || !visit(context, path, status.st_ino, depth) ||
+	    depth == DEPTH_MAX)
 		return;
 	folder = opendir(path);
 	if (!folder)
@@ -27,7 +28,8 @@ static void walk(const char *path, int depth, visit_fn *visit, void *context)
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		char *child;
 
-		if (entry->d_type != DT_DIR || streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+		if (entry->d_type != DT_DIR || streq(entry->d_name, ".") ||
+		    streq(entry->d_name, ".."))
 			continue;
 		child = str_format("%s/%s", path, entry->d_name);
 		walk(child, depth + 1, visit, context);
@@ -66,7 +68,8 @@ int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgro
 	if (!mounts->len)
 		return cgroup_check_mounted(mounts);
 	return with_fix(fail(ENOENT, "there is no cgroup '%s'", path),
-			"give a folder under %s, or a path from /proc/PID/cgroup", mounts->at[0].path);
+			"give a folder under %s, or a path from /proc/PID/cgroup",
+			mounts->at[0].path);
 }
 
 struct search {
@@ -108,8 +111,8 @@ static int find(const cgroup_mount_vec *mounts, struct search *search, const cha
 				    search->wanted, search->found, search->rival),
 			       "give more of it, or choose one with --cgroup");
 	else if (!search->found || !locate(mounts, search->found, cgroup))
-		err = with_fix(fail(ENOENT, "no running %s matches '%s'", kind, search->wanted), "%s",
-			       fix);
+		err = with_fix(fail(ENOENT, "no running %s matches '%s'", kind, search->wanted),
+			       "%s", fix);
 	free(search->found);
 	free(search->rival);
 	return err;

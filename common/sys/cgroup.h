@@ -8,7 +8,7 @@ struct cgroup_mount {
 	char *path;
 	char *root; /* the cgroup that is mounted there */
 	u64 device;
-	u32 hierarchy_id;    /* 0 for v2 */
+	u32 hierarchy_id;      /* 0 for v2 */
 	char controllers[128]; /* of a v1 hierarchy: "cpu,cpuacct" or "name=systemd" */
 };
 

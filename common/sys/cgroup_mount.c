@@ -29,7 +29,8 @@ static char *unescape_path(const char *text)
 
 	while (*text) {
 		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
-			*out++ = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0'));
+			*out++ = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 |
+					(text[3] - '0'));
 			text += 4;
 		} else {
 			*out++ = *text++;
@@ -70,7 +71,8 @@ static void add_mount(cgroup_mount_vec *mounts, char *line)
 	tail += strlen(" - ");
 	type = strsep(&tail, " ");
 	strsep(&tail, " ");
-	if (!streq(type, "cgroup2") && !(streq(type, "cgroup") && tail && identify_v1(&mount, tail)))
+	if (!streq(type, "cgroup2") &&
+	    !(streq(type, "cgroup") && tail && identify_v1(&mount, tail)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (!(fields[i] = strsep(&line, " ")))

@@ -27,7 +27,8 @@ static bool sysfs_folder(const char *name, char folder[PATH_MAX])
 
 	replace_byte(entry, '/', '!');
 	if (strchr(name, '/') && !stat(name, &status) && S_ISBLK(status.st_mode))
-		link = str_format("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
+		link = str_format("/sys/dev/block/%u:%u", major(status.st_rdev),
+				  minor(status.st_rdev));
 	else
 		link = str_format("/sys/class/block/%s", entry);
 	found = *entry && *entry != '.' && realpath(link, folder);
@@ -73,8 +74,8 @@ void disk_partition_name(char *out, size_t size, const char *disk, u32 partition
 	size_t length = strlen(disk);
 
 	if (partition)
-		snprintf(out, size, "%s%s%u", disk, length && isdigit((u8)disk[length - 1]) ? "p" : "",
-			 partition);
+		snprintf(out, size, "%s%s%u", disk,
+			 length && isdigit((u8)disk[length - 1]) ? "p" : "", partition);
 	else
 		snprintf(out, size, "%s", disk);
 }

@@ -29,8 +29,9 @@ int host_check_privileges(void)
 	u32 namespace = proc_check() ? 0 : proc_namespace(getpid(), "user");
 
 	if (namespace && namespace != INITIAL_USER_NAMESPACE)
-		return with_fix(fail(EPERM, "the kernel refuses tracing from inside a user namespace"),
-				"run it on the host, or in a container that shares the host's users");
+		return with_fix(
+			fail(EPERM, "the kernel refuses tracing from inside a user namespace"),
+			"run it on the host, or in a container that shares the host's users");
 	if (host_has_capability(CAP_SYS_ADMIN) || (bpf && perfmon))
 		return 0;
 	return with_fix(fail(EPERM, "tracing needs root, and this process lacks %s",
@@ -48,8 +49,10 @@ int host_check_lockdown(void)
 	free(modes);
 	if (!hides)
 		return 0;
-	return with_fix(fail(EPERM, "the kernel's lockdown is in confidentiality mode, which forbids tracing"),
-			"boot with lockdown=integrity");
+	return with_fix(
+		fail(EPERM,
+		     "the kernel's lockdown is in confidentiality mode, which forbids tracing"),
+		"boot with lockdown=integrity");
 }
 
 bool parse_cpu_list(const char *text, u32_vec *cpus)
@@ -102,4 +105,9 @@ u64 host_realtime_offset(void)
 		shift = time_namespace_shift();
 	known = true;
 	return clock_ns(CLOCK_REALTIME) - monotonic_ns() + shift;
+}
+
+u64 host_bpf_time(void)
+{
+	return clock_ns(CLOCK_REALTIME) - host_realtime_offset();
 }

@@ -18,3 +18,5 @@ bool parse_cpu_list(const char *text, u32_vec *cpus);
 
 /* Add this to a time from BPF for nanoseconds since the epoch. */
 u64 host_realtime_offset(void);
+/* Now, by BPF's clock. */
+u64 host_bpf_time(void);

@@ -88,8 +88,8 @@ bool launch_reap(struct launch *launch, u64 patience_ns)
 
 	while (launch->pid) {
 		if (waitpid(launch->pid, &status, WNOHANG) == launch->pid) {
-			launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status)
-							     : WEXITSTATUS(status);
+			launch->status =
+				WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 			launch->pid = 0;
 		} else if (monotonic_ns() >= deadline) {
 			return false;

@@ -19,7 +19,7 @@ struct inheritance {
 struct launch {
 	char *const *argv;
 	char *path;
-	pid_t pid; /* 0 unless it runs */
+	pid_t pid;  /* 0 unless it runs */
 	int status; /* as a shell would give it, once it has ended */
 };
 

@@ -33,8 +33,10 @@ int perf_open_cpu_clock(u32 cpu, u64 frequency, u64 period)
 	int fd;
 
 	/* The kernel would take a short period, and then drop samples to keep to its limit. */
-	if (read_number("/proc/sys/kernel/perf_event_max_sample_rate", &rate_max) && rate > rate_max)
-		return with_fix(fail(EINVAL, "%llu samples a second is above this kernel's limit of %llu",
+	if (read_number("/proc/sys/kernel/perf_event_max_sample_rate", &rate_max) &&
+	    rate > rate_max)
+		return with_fix(fail(EINVAL,
+				     "%llu samples a second is above this kernel's limit of %llu",
 				     rate, rate_max),
 				"sample less often, or raise kernel.perf_event_max_sample_rate");
 	fd = open_event(&attr, cpu);

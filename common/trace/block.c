@@ -26,18 +26,19 @@ static const struct {
 static const struct {
 	const char *member, *name;
 } flags[] = {
-	{ "__REQ_NOWAIT", "NoWait" },	{ "__REQ_BACKGROUND", "Background" },
+	{ "__REQ_NOWAIT", "NoWait" },	 { "__REQ_BACKGROUND", "Background" },
 	{ "__REQ_RAHEAD", "ReadAhead" }, { "__REQ_PREFLUSH", "PreFlush" },
-	{ "__REQ_FUA", "FUA" },		{ "__REQ_INTEGRITY", "Integrity" },
-	{ "__REQ_IDLE", "Idle" },	{ "__REQ_NOMERGE", "NoMerge" },
-	{ "__REQ_PRIO", "Priority" },	{ "__REQ_META", "Metadata" },
+	{ "__REQ_FUA", "FUA" },		 { "__REQ_INTEGRITY", "Integrity" },
+	{ "__REQ_IDLE", "Idle" },	 { "__REQ_NOMERGE", "NoMerge" },
+	{ "__REQ_PRIO", "Priority" },	 { "__REQ_META", "Metadata" },
 	{ "__REQ_SYNC", "Sync" },
 };
 
 void block_names_read(struct block_names *names, const struct kernel *kernel)
 {
 	/* The enum was renamed in 6.0. */
-	const char *type = kernel_enum_value(kernel, "req_op", ops[0].member) < 0 ? "req_opf" : "req_op";
+	const char *type =
+		kernel_enum_value(kernel, "req_op", ops[0].member) < 0 ? "req_opf" : "req_op";
 
 	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
 		names->ops[i] = kernel_enum_value(kernel, type, ops[i].member);

@@ -61,7 +61,8 @@ static void collect_names(const struct btf *object, struct dict *names)
 {
 	for (u32 id = 1; id < btf__type_cnt(object); id++) {
 		const struct btf_type *type = btf__type_by_id(object, id);
-		const char *name = btf__name_by_offset(object, type->name_off), *flavour = strstr(name, "___");
+		const char *name = btf__name_by_offset(object, type->name_off),
+			   *flavour = strstr(name, "___");
 
 		if (is_relocated(type))
 			dict_put(names, name, flavour ? (size_t)(flavour - name) : strlen(name), 0);
@@ -78,7 +79,8 @@ int core_types_write(int fd, const struct btf *kernel, const struct btf *object)
 	collect_names(object, &names);
 	for (u32 id = 1; copier.small && id < count; id++) {
 		const struct btf_type *type = btf__type_by_id(kernel, id);
-		const char *name = is_relocated(type) ? btf__name_by_offset(kernel, type->name_off) : NULL;
+		const char *name =
+			is_relocated(type) ? btf__name_by_offset(kernel, type->name_off) : NULL;
 
 		if (name && dict_get(&names, name, strlen(name)))
 			copy_type(&copier, id);

@@ -15,7 +15,8 @@ int wait_for_programs(void)
 {
 	int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(u32), sizeof(u32), 1, NULL);
 	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = inner);
-	int outer = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, NULL, sizeof(u32), sizeof(u32), 1, &options);
+	int outer = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, NULL, sizeof(u32), sizeof(u32), 1,
+				   &options);
 	u32 zero = 0;
 	int err = 0;
 
@@ -26,8 +27,9 @@ int wait_for_programs(void)
 	return err;
 }
 
-int generation_take(const struct probe *probe, const char *name, u32 generation, entry_fn *take,
-		    void *context)
+/* With a generation, only its entries are passed on, and they are deleted. */
+static int scan(const struct probe *probe, const char *name, const u32 *generation, entry_fn *take,
+		void *context)
 {
 	const struct bpf_map *map = bpf_object__find_map_by_name(probe->object, name);
 	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
@@ -35,7 +37,8 @@ int generation_take(const struct probe *probe, const char *name, u32 generation,
 	u32 cursor = 0;
 	int end = 0, err = 0;
 
-	/* A batch is whole buckets, so inserts and deletes meanwhile cannot repeat or hide a key. */
+	/* A batch is whole buckets, so inserts and deletes meanwhile cannot repeat or hide a key.
+	 */
 	for (bool first = true; !end && !err; first = false) {
 		u32 count = BATCH, taken = 0;
 
@@ -46,17 +49,29 @@ int generation_take(const struct probe *probe, const char *name, u32 generation,
 			break;
 		}
 		for (size_t i = 0; i < count; i++) {
-			if (*(u32 *)(keys + i * key_size) != generation)
+			if (generation && *(u32 *)(keys + i * key_size) != *generation)
 				continue;
 			take(context, keys + i * key_size, values + i * value_size);
 			memmove(keys + taken++ * key_size, keys + i * key_size, key_size);
 		}
-		if (taken && bpf_map_delete_batch(bpf_map__fd(map), keys, &taken, NULL))
+		if (generation && taken &&
+		    bpf_map_delete_batch(bpf_map__fd(map), keys, &taken, NULL))
 			err = fail_errno("cannot clear the map %s", name);
 	}
 	free(keys);
 	free(values);
 	return err;
+}
+
+int map_visit(const struct probe *probe, const char *map, entry_fn *visit, void *context)
+{
+	return scan(probe, map, NULL, visit, context);
+}
+
+int generation_take(const struct probe *probe, const char *map, u32 generation, entry_fn *take,
+		    void *context)
+{
+	return scan(probe, map, &generation, take, context);
 }
 
 int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,

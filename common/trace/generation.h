@@ -14,6 +14,8 @@ int wait_for_programs(void);
 
 typedef void entry_fn(void *context, const void *key, const void *value);
 
+/* Passes on every entry of a hash that has no generations. */
+int map_visit(const struct probe *probe, const char *map, entry_fn *visit, void *context);
 /* Passes on each entry of a hash that belongs to the generation, and deletes it. */
 int generation_take(const struct probe *probe, const char *map, u32 generation, entry_fn *take,
 		    void *context);

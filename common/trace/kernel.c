@@ -90,7 +90,9 @@ static struct btf *read_btf(void)
 {
 	int fd = open(BTF_FILE, O_RDONLY | O_CLOEXEC);
 	struct stat status = {};
-	void *data = fd < 0 || fstat(fd, &status) ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = fd < 0 || fstat(fd, &status)
+			     ? MAP_FAILED
+			     : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	struct btf *btf;
 
 	close_if_open(&fd);
@@ -106,20 +108,25 @@ int kernel_open(struct kernel *kernel, bool debug)
 	libbpf_set_print(debug ? log_to_stderr : NULL);
 	*kernel = (struct kernel){ .btf = read_btf() };
 	if (!kernel->btf && errno == ENOENT)
-		return with_fix(fail(ENOENT, "this kernel does not describe its types: there is no BTF at " BTF_FILE),
-				"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys in this container");
+		return with_fix(
+			fail(ENOENT,
+			     "this kernel does not describe its types: there is no BTF at " BTF_FILE),
+			"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys in this container");
 	if (!kernel->btf)
-		return with_fix(fail_errno("cannot read the kernel's BTF at " BTF_FILE),
-				"if the kernel is newer than libbpf, rebuild against a newer libbpf");
+		return with_fix(
+			fail_errno("cannot read the kernel's BTF at " BTF_FILE),
+			"if the kernel is newer than libbpf, rebuild against a newer libbpf");
 
-	kernel->typed_tasks = kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
-			      !kernel_avoids("typed-tasks");
+	kernel->typed_tasks =
+		kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
+		!kernel_avoids("typed-tasks");
 	/*
 	 * Until BPF got its own allocator, these maps called the slab allocator, which can wake
 	 * kswapd, and so deadlock in a hook that runs under a run queue's lock. Task storage
 	 * changed over in the series that added this function.
 	 */
-	kernel->growing_maps = kernel_has_struct(kernel, "bpf_mem_alloc") && !kernel_avoids("growing-maps");
+	kernel->growing_maps =
+		kernel_has_struct(kernel, "bpf_mem_alloc") && !kernel_avoids("growing-maps");
 	kernel->task_storage = kernel->typed_tasks && !kernel_avoids("task-storage") &&
 			       find_type(kernel, "bpf_local_storage_map_mem_usage", BTF_KIND_FUNC);
 	return 0;

@@ -12,8 +12,8 @@ struct bpf_image {
 };
 
 /* Defines name_image from bpf/name.bpf.c. */
-#define BPF_IMAGE(name)                          \
-	EMBED(name##_bytes, #name ".bpf.o");     \
+#define BPF_IMAGE(name)                      \
+	EMBED(name##_bytes, #name ".bpf.o"); \
 	static const struct bpf_image name##_image = { #name, name##_bytes, name##_bytes_end }
 
 struct probe {
@@ -22,7 +22,7 @@ struct probe {
 	struct runtime_config runtime;
 	struct window window;
 	VEC(struct bpf_link *) links;
-	bool resized; /* by the user */
+	bool resized;		    /* by the user */
 	u64 misses_at_open, misses; /* runs that the kernel skipped while the window was open */
 };
 
@@ -34,7 +34,8 @@ struct shared_maps {
 int probe_open(struct probe *probe, const struct bpf_image *image);
 
 /* Sets the object's CONFIG(), or other constants by their section. */
-#define probe_configure(probe, config) probe_set_constants(probe, ".rodata.config", config, sizeof(*(config)))
+#define probe_configure(probe, config) \
+	probe_set_constants(probe, ".rodata.config", config, sizeof(*(config)))
 int probe_set_constants(struct probe *probe, const char *section, const void *data, size_t size);
 /* A program whose section starts with '?' is loaded only on request. */
 void probe_enable(struct probe *probe, const char *program, bool enabled);

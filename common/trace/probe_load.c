@@ -46,7 +46,8 @@ int probe_set_constants(struct probe *probe, const char *section, const void *da
 
 void probe_enable(struct probe *probe, const char *program, bool enabled)
 {
-	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, program), enabled);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(probe->object, program),
+				  enabled);
 }
 
 static const char *tracepoint_of(const struct bpf_program *program)
@@ -58,9 +59,10 @@ void probe_enable_available(struct probe *probe, const char *prefix, const struc
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, probe->object)
-		if (after_prefix(bpf_program__name(program), prefix))
-			bpf_program__set_autoload(program, kernel_has_tracepoint(kernel, tracepoint_of(program)));
+	bpf_object__for_each_program(
+		program, probe->object) if (after_prefix(bpf_program__name(program), prefix))
+		bpf_program__set_autoload(program,
+					  kernel_has_tracepoint(kernel, tracepoint_of(program)));
 }
 
 void probe_drop_task_state(struct probe *probe, const char *name)
@@ -69,12 +71,11 @@ void probe_drop_task_state(struct probe *probe, const char *name)
 	struct bpf_program *program;
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, probe->object)
-		if (after_prefix(bpf_map__name(map), prefix))
-			bpf_map__set_autocreate(map, false);
-	bpf_object__for_each_program(program, probe->object)
-		if (after_prefix(bpf_program__name(program), prefix))
-			bpf_program__set_autoload(program, false);
+	bpf_object__for_each_map(map, probe->object) if (after_prefix(bpf_map__name(map), prefix))
+		bpf_map__set_autocreate(map, false);
+	bpf_object__for_each_program(
+		program, probe->object) if (after_prefix(bpf_program__name(program), prefix))
+		bpf_program__set_autoload(program, false);
 	free(prefix);
 }
 
@@ -109,9 +110,9 @@ void probe_resize_hashes(struct probe *probe, u32 entries)
 	struct bpf_map *map;
 
 	probe->resized = true;
-	bpf_object__for_each_map(map, probe->object)
-		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH && !is_shared(map))
-			bpf_map__set_max_entries(map, entries);
+	bpf_object__for_each_map(map, probe->object) if (bpf_map__type(map) == BPF_MAP_TYPE_HASH &&
+							 !is_shared(map))
+		bpf_map__set_max_entries(map, entries);
 }
 
 /* A map of a type that the kernel lacks fails the whole object, even if it is never used. */
@@ -120,7 +121,8 @@ static void settle_map(const struct probe *probe, struct bpf_map *map, const str
 	const char *name = bpf_map__name(map);
 	u32 entries = bpf_map__max_entries(map);
 	bool for_tree = after_prefix(name, "shared_tree");
-	bool wanted = bpf_map__autocreate(map) && (!for_tree || probe->runtime.scope.by_tree || probe->runtime.scope.by_command);
+	bool wanted = bpf_map__autocreate(map) && (!for_tree || probe->runtime.scope.by_tree ||
+						   probe->runtime.scope.by_command);
 
 	if (bpf_map__type(map) == BPF_MAP_TYPE_TASK_STORAGE) {
 		bpf_map__set_autocreate(map, wanted && kernel->task_storage);
@@ -142,7 +144,8 @@ static int settle_program(struct probe *probe, struct bpf_program *program,
 
 	if (has_suffix(bpf_program__name(program), "_fallback") && kernel->task_storage)
 		bpf_program__set_autoload(program, false);
-	if (!tracepoint || !bpf_program__autoload(program) || kernel_has_tracepoint(kernel, tracepoint))
+	if (!tracepoint || !bpf_program__autoload(program) ||
+	    kernel_has_tracepoint(kernel, tracepoint))
 		return 0;
 	return with_fix(fail(EOPNOTSUPP, "%s needs the tracepoint %s, which this kernel lacks",
 			     bpf_object__name(probe->object), tracepoint),
@@ -156,16 +159,19 @@ int probe_settle(struct probe *probe, const struct kernel *kernel)
 
 	probe->runtime.typed_tasks = kernel->typed_tasks;
 	probe->runtime.task_storage = kernel->task_storage;
-	bpf_object__for_each_map(map, probe->object)
-		settle_map(probe, map, kernel);
-	bpf_object__for_each_program(program, probe->object) {
+	bpf_object__for_each_map(map, probe->object) settle_map(probe, map, kernel);
+	bpf_object__for_each_program(program, probe->object)
+	{
 		int err = settle_program(probe, program, kernel);
 
 		if (err)
 			return err;
 	}
-	return probe_set_constants(probe, ".rodata.runtime", &probe->runtime, sizeof(probe->runtime))
-		?: probe->types_fd < 0 ? 0 : core_types_write(probe->types_fd, kernel->btf, bpf_object__btf(probe->object));
+	return probe_set_constants(probe, ".rodata.runtime", &probe->runtime,
+				   sizeof(probe->runtime))
+		       ?: probe->types_fd < 0 ? 0
+					      : core_types_write(probe->types_fd, kernel->btf,
+								 bpf_object__btf(probe->object));
 }
 
 static int explain_refusal(const struct probe *probe, int err)
@@ -173,16 +179,20 @@ static int explain_refusal(const struct probe *probe, int err)
 	const char *name = bpf_object__name(probe->object);
 
 	if (err == EPERM)
-		return with_fix(fail(EPERM, "the kernel refuses BPF to this process, despite its capabilities"),
-				"check for a seccomp filter or a security module; before Linux 5.11, also ulimit -l");
+		return with_fix(
+			fail(EPERM,
+			     "the kernel refuses BPF to this process, despite its capabilities"),
+			"check for a seccomp filter or a security module; before Linux 5.11, also ulimit -l");
 	if (err == ENOSYS)
 		return with_fix(fail(ENOSYS, "this kernel or sandbox has no bpf() system call"),
 				"use a kernel built with CONFIG_BPF_SYSCALL=y");
 	if (err == ENOMEM)
-		return with_fix(fail(ENOMEM, "the kernel has no memory for the maps of %s", name),
-				"lower --buffer-size or --map-size, or raise this cgroup's memory limit");
-	return with_fix(fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name, strerror(err)),
-			"run it with --debug for the verifier's log; a kernel in lockdown does this too");
+		return with_fix(
+			fail(ENOMEM, "the kernel has no memory for the maps of %s", name),
+			"lower --buffer-size or --map-size, or raise this cgroup's memory limit");
+	return with_fix(
+		fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name, strerror(err)),
+		"run it with --debug for the verifier's log; a kernel in lockdown does this too");
 }
 
 int shared_map_fd(const struct shared_maps *shared, const char *map)
@@ -197,7 +207,8 @@ int probe_load(struct probe *probe, struct shared_maps *shared)
 	struct bpf_map *map;
 	int err;
 
-	bpf_object__for_each_map(map, probe->object) {
+	bpf_object__for_each_map(map, probe->object)
+	{
 		int fd = shared_map_fd(shared, bpf_map__name(map));
 
 		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
@@ -207,7 +218,8 @@ int probe_load(struct probe *probe, struct shared_maps *shared)
 	close_if_open(&probe->types_fd);
 	if (err)
 		return explain_refusal(probe, -err);
-	bpf_object__for_each_map(map, probe->object) {
+	bpf_object__for_each_map(map, probe->object)
+	{
 		const char *name = bpf_map__name(map);
 
 		if (is_shared(map) && bpf_map__autocreate(map) && shared_map_fd(shared, name) < 0)

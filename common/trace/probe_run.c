@@ -32,7 +32,8 @@ int probe_attach(struct probe *probe)
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, probe->object) {
+	bpf_object__for_each_program(program, probe->object)
+	{
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program) ||
@@ -111,7 +112,8 @@ static u64 count_misses(const struct probe *probe)
 	struct bpf_program *program;
 	u64 misses = 0;
 
-	bpf_object__for_each_program(program, probe->object) {
+	bpf_object__for_each_program(program, probe->object)
+	{
 		struct bpf_prog_info info = {};
 		u32 size = sizeof(info);
 

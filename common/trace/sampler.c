@@ -29,7 +29,8 @@ static int keep_running(struct sampler *sampler, u32 number)
 			return 0;
 		probe_detach_link(sampler->probe, cpu->link);
 	}
-	*cpu = (struct sampled_cpu){ .fd = perf_open_cpu_clock(number, sampler->frequency, sampler->period) };
+	*cpu = (struct sampled_cpu){ .fd = perf_open_cpu_clock(number, sampler->frequency,
+							       sampler->period) };
 	if (cpu->fd < 0)
 		return cpu->fd == -ENODEV ? 0 : cpu->fd;
 	cpu->link = probe_attach_event(sampler->probe, sampler->program, cpu->fd);
@@ -68,7 +69,8 @@ int sampler_start(struct sampler *sampler)
 
 bool sampler_follow_hotplug(struct sampler *sampler)
 {
-	return monotonic_ns() - sampler->checked_at >= CHECK_EVERY_NS && cover_online_cpus(sampler) > 0;
+	return monotonic_ns() - sampler->checked_at >= CHECK_EVERY_NS &&
+	       cover_online_cpus(sampler) > 0;
 }
 
 void sampler_free(struct sampler *sampler)

@@ -19,11 +19,13 @@ static int check_task(u32 id, bool is_process)
 	if (proc_check())
 		return -ENOENT;
 	if (!proc_status(id, &status))
-		return with_fix(fail(ESRCH, "there is no %s %u", is_process ? "process" : "thread", id),
-				"ids are those that ps shows here, in bpflight's own pid namespace");
+		return with_fix(
+			fail(ESRCH, "there is no %s %u", is_process ? "process" : "thread", id),
+			"ids are those that ps shows here, in bpflight's own pid namespace");
 	if (is_process && status.pid != id)
 		return with_fix(fail(ESRCH, "%u is a thread of process %u", id, status.pid),
-				"use --tid %u for the thread, or %u for its process", id, status.pid);
+				"use --tid %u for the thread, or %u for its process", id,
+				status.pid);
 	return 0;
 }
 
@@ -75,8 +77,9 @@ int scope_resolve(struct scope *scope)
 	err = err ?: add_cgroup(scope, options->cgroup, cgroup_by_path);
 	err = err ?: add_cgroup(scope, options->unit, cgroup_by_unit);
 	err = err ?: add_cgroup(scope, options->container, cgroup_by_container);
-	config->narrowed = config->by_pid || config->by_tid || config->by_tree || config->by_command ||
-			   config->by_uid || config->by_comm || config->nr_cgroups;
+	config->narrowed = config->by_pid || config->by_tid || config->by_tree ||
+			   config->by_command || config->by_uid || config->by_comm ||
+			   config->nr_cgroups;
 	return err;
 }
 
@@ -97,7 +100,8 @@ struct cgroup_hierarchy hierarchy_for_bpf(const struct cgroup_mount *mount,
 		return (struct cgroup_hierarchy){ HIERARCHY_V2, 0 };
 	snprintf(member, sizeof(member), "%.*s_cgrp_id", (int)strcspn(names, ","), names);
 	index = kernel_enum_value(kernel, "cgroup_subsys_id", member);
-	return (struct cgroup_hierarchy){ index < 0 ? HIERARCHY_NAMED : (s32)index, mount->hierarchy_id };
+	return (struct cgroup_hierarchy){ index < 0 ? HIERARCHY_NAMED : (s32)index,
+					  mount->hierarchy_id };
 }
 
 int scope_configure(struct scope *scope, const struct kernel *kernel)
@@ -107,7 +111,8 @@ int scope_configure(struct scope *scope, const struct kernel *kernel)
 	int err;
 
 	for (u32 i = 0; i < scope->config.nr_cgroups; i++) {
-		scope->config.cgroups[i].hierarchy = hierarchy_for_bpf(scope->cgroups[i].mount, kernel);
+		scope->config.cgroups[i].hierarchy =
+			hierarchy_for_bpf(scope->cgroups[i].mount, kernel);
 		scope->config.cgroups[i].id = scope->cgroups[i].id;
 	}
 	if (!scope->config.by_tree && !scope->config.by_command)

@@ -19,8 +19,8 @@ char *scope_hint_children(const struct scope *scope)
 	vec_free(&pids);
 	if (!children)
 		return NULL;
-	return str_format("pid %u has %u %s, which --pid leaves out: try --tree %u", parent, children,
-			 children == 1 ? "child" : "children", parent);
+	return str_format("pid %u has %u %s, which --pid leaves out: try --tree %u", parent,
+			  children, children == 1 ? "child" : "children", parent);
 }
 
 static bool anyone_has_comm(const char *comm)
@@ -45,7 +45,8 @@ char *scope_hint_empty(const struct scope *scope)
 		if (!cgroup_has_tasks(&scope->cgroups[i]))
 			return str_format("the cgroup %s holds no process", scope->cgroups[i].path);
 	if (config->by_comm && !anyone_has_comm(config->comm))
-		return str_format("no running process is named exactly '%s': see ps -eLo comm", config->comm);
+		return str_format("no running process is named exactly '%s': see ps -eLo comm",
+				  config->comm);
 	if (scopes > 1)
 		return str_dup("a task must be in every one of the scopes given");
 	return NULL;

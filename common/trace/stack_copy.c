@@ -18,26 +18,32 @@ struct copy {
 	u64 proc_read_at;
 };
 
-static void read_proc_mappings(struct stack_tracer *tracer, struct copy *copy, const struct copy_record *record)
+static void read_proc_mappings(struct stack_tracer *tracer, struct copy *copy,
+			       const struct copy_record *record)
 {
 	copy->files.len = 0;
-	if (copy->proc_pid == record->pid && monotonic_ns() - copy->proc_read_at < PROC_MAPS_FRESH_NS)
+	if (copy->proc_pid == record->pid &&
+	    monotonic_ns() - copy->proc_read_at < PROC_MAPS_FRESH_NS)
 		return;
 	mappings_from_proc(&tracer->symbolizer.modules, record->tid, &copy->mappings);
 	copy->proc_pid = record->pid;
 	copy->proc_read_at = monotonic_ns();
 }
 
-static void take_mappings(struct stack_tracer *tracer, struct copy *copy, const struct copy_record *record)
+static void take_mappings(struct stack_tracer *tracer, struct copy *copy,
+			  const struct copy_record *record)
 {
 	copy->mappings.len = copy->files.len = copy->proc_pid = 0;
 	for (u32 i = 0; i < record->nr_mappings; i++) {
 		const struct mapping *mapping = &record->mappings[i];
 		/* A 32-bit process has a vDSO of its own. */
-		u64 file = mapping->file == FILE_VDSO && record->flags & COPY_COMPAT ? FILE_NONE : mapping->file;
+		u64 file = mapping->file == FILE_VDSO && record->flags & COPY_COMPAT
+				   ? FILE_NONE
+				   : mapping->file;
 
-		vec_push(&copy->mappings, (struct code_mapping){ mapping->start, mapping->end, mapping->offset,
-								 stack_files_module(&tracer->files, file) });
+		vec_push(&copy->mappings,
+			 (struct code_mapping){ mapping->start, mapping->end, mapping->offset,
+						stack_files_module(&tracer->files, file) });
 		vec_push(&copy->files, file);
 	}
 }
@@ -79,7 +85,8 @@ static bool has_run(const struct copy *copy, bool was_asleep)
 	       (was_asleep && status.state == 'R');
 }
 
-static void finish(struct stack_tracer *tracer, struct copy *copy, const struct user_stack_record *record)
+static void finish(struct stack_tracer *tracer, struct copy *copy,
+		   const struct user_stack_record *record)
 {
 	struct walk *walk = &tracer->walk;
 	enum stack_end end;
@@ -107,7 +114,8 @@ static void finish(struct stack_tracer *tracer, struct copy *copy, const struct 
 
 void stack_copy_consume(struct stack_tracer *tracer, const struct record_head *head)
 {
-	struct copy *copy = dict_put(&tracer->copies, &head->source, sizeof(head->source), sizeof(*copy));
+	struct copy *copy =
+		dict_put(&tracer->copies, &head->source, sizeof(head->source), sizeof(*copy));
 
 	if (head->type == SENT_COPY_BEGIN)
 		begin(tracer, copy, (const struct copy_record *)head);

@@ -27,7 +27,8 @@ static struct known_file *known_file(struct stack_files *files, u64 id)
 	return dict_put(&files->by_id, &id, sizeof(id), sizeof(struct known_file));
 }
 
-void stack_files_start(struct stack_files *files, struct modules *modules, const struct shared_maps *shared)
+void stack_files_start(struct stack_files *files, struct modules *modules,
+		       const struct shared_maps *shared)
 {
 	*files = (struct stack_files){
 		.modules = modules,
@@ -59,12 +60,15 @@ void stack_files_add(struct stack_files *files, const struct file_record *record
 	struct buf path = {};
 	const char *name;
 
-	if (file->module && (file->module->state != MODULE_UNOPENED || file->attempts >= OPEN_ATTEMPTS))
+	if (file->module &&
+	    (file->module->state != MODULE_UNOPENED || file->attempts >= OPEN_ATTEMPTS))
 		return;
 	join_path(record, &path);
 	file->module = modules_open(files->modules,
-				    &(struct mapped_file){ record->tid, record->mount_namespace, record->start,
-							   record->end, path.len ? buf_str(&path) : "[unknown]", record->facts });
+				    &(struct mapped_file){ record->tid, record->mount_namespace,
+							   record->start, record->end,
+							   path.len ? buf_str(&path) : "[unknown]",
+							   record->facts });
 	buf_free(&path);
 	name = base_name(file->module->path);
 	if (file->module->state == MODULE_UNOPENED && ++file->attempts < OPEN_ATTEMPTS)
@@ -89,7 +93,8 @@ void stack_files_publish(struct stack_files *files, u64 id)
 	struct module *module = file->module;
 	struct file_info info = {};
 
-	if (!module || file->published || (module->state == MODULE_UNOPENED && file->attempts && file->attempts < OPEN_ATTEMPTS))
+	if (!module || file->published ||
+	    (module->state == MODULE_UNOPENED && file->attempts && file->attempts < OPEN_ATTEMPTS))
 		return;
 	file->published = true;
 	modules_load(files->modules, module);

@@ -14,7 +14,8 @@ struct stack_files {
 	bool tables_full;
 };
 
-void stack_files_start(struct stack_files *files, struct modules *modules, const struct shared_maps *shared);
+void stack_files_start(struct stack_files *files, struct modules *modules,
+		       const struct shared_maps *shared);
 void stack_files_add(struct stack_files *files, const struct file_record *record);
 /* NULL for anonymous memory. */
 struct module *stack_files_module(struct stack_files *files, u64 id);
@@ -23,4 +24,5 @@ void stack_files_publish(struct stack_files *files, u64 id);
 void stack_files_free(struct stack_files *files);
 
 /* Copies a table into the kernel, and says where in `info`. False if there is no room. */
-bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table, struct file_info *info);
+bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table,
+		     struct file_info *info);

@@ -4,7 +4,8 @@
 
 #include <bpf/bpf.h>
 
-/* Past the first, the store is retired at the next report; past the second, stacks lose their frames. */
+/* Past the first, the store is retired at the next report; past the second, stacks lose their
+ * frames. */
 #define STORE_BYTES_RETIRE (32 << 20)
 #define STORE_BYTES_MAX (512 << 20)
 #define STORE_BYTES_PER_ID 128
@@ -24,8 +25,10 @@ static void store_sites(struct stack_tracer *tracer, u64 id, enum stack_end end)
 		sites->len = 1;
 	}
 	if (!stack) {
-		stack = dict_put(&store->stacks, sites->at, sites->len * sizeof(void *), sizeof(*stack));
-		*stack = (struct known_stack){ (struct site *const *)dict_key(stack) + 1, sites->len - 1, end };
+		stack = dict_put(&store->stacks, sites->at, sites->len * sizeof(void *),
+				 sizeof(*stack));
+		*stack = (struct known_stack){ (struct site *const *)dict_key(stack) + 1,
+					       sites->len - 1, end };
 		store->bytes += sites->len * sizeof(void *) + STORE_BYTES_PER_ID;
 	}
 	*(void **)dict_put(&store->by_id, &id, sizeof(id), sizeof(void *)) = stack;
@@ -43,7 +46,8 @@ static enum stack_end judge_null_fp(const placed_vec *native)
 	const struct site *root = native->len ? vec_last(native)->site : NULL;
 
 	if (root && root->frame.kind == FRAME_NATIVE) {
-		enum rule_kind kind = unwind_table_rule(&root->module->table, root->frame.offset)->kind;
+		enum rule_kind kind =
+			unwind_table_rule(&root->module->table, root->frame.offset)->kind;
 
 		if (kind == RULE_OUTERMOST || kind == RULE_NEW_STACK)
 			return END_COMPLETE;
@@ -62,7 +66,9 @@ void stack_store_walk(struct stack_tracer *tracer, u64 id, enum stack_end end)
 	if (walk->native.len + walk->python.len >= (size_t)FRAMES_PER_DEPTH * walk->depth)
 		end = END_DEPTH;
 	if (end == END_IN_EXEC || end == END_IN_EXIT)
-		vec_push(&tracer->sites, symbolizer_label(&tracer->symbolizer, end == END_IN_EXEC ? "[exec]" : "[exit]"));
+		vec_push(&tracer->sites,
+			 symbolizer_label(&tracer->symbolizer,
+					  end == END_IN_EXEC ? "[exec]" : "[exit]"));
 	store_sites(tracer, id, end);
 }
 
@@ -77,7 +83,8 @@ void stack_begin_walk(struct stack_tracer *tracer, const struct user_stack_recor
 	walk->native.len = walk->python.len = 0;
 	for (u32 i = record->nr_native; i < record->nr_frames; i++) {
 		const struct raw_frame *frame = &record->frames[i];
-		struct site **name = dict_get(&tracer->python_names, &frame->offset, sizeof(frame->offset));
+		struct site **name =
+			dict_get(&tracer->python_names, &frame->offset, sizeof(frame->offset));
 
 		vec_push(&walk->python, (struct placed_site){ name ? *name : NULL, frame->sp });
 	}
@@ -97,22 +104,26 @@ static void add_user_stack(struct stack_tracer *tracer, const struct user_stack_
 			stack_files_publish(&tracer->files, frame->file);
 		module = stack_files_module(&tracer->files, frame->file);
 		vec_push(&tracer->walk.native,
-			 (struct placed_site){ module ? symbolizer_native(symbolizer, module, frame->offset)
-						      : symbolizer_jit(symbolizer, record->pid, frame->offset),
-					       frame->sp });
+			 (struct placed_site){
+				 module ? symbolizer_native(symbolizer, module, frame->offset)
+					: symbolizer_jit(symbolizer, record->pid, frame->offset),
+				 frame->sp });
 	}
 	stack_store_walk(tracer, record->head.id, record->end);
 }
 
-static void add_kernel_stack(struct stack_tracer *tracer, const struct kernel_stack_record *record, size_t size)
+static void add_kernel_stack(struct stack_tracer *tracer, const struct kernel_stack_record *record,
+			     size_t size)
 {
 	size_t count = (size - sizeof(record->head)) / sizeof(u64);
 
 	begin_sites(tracer);
 	/* All but the leaf are return addresses, which can lie just past their function. */
 	for (size_t i = count; i--;)
-		vec_push(&tracer->sites, symbolizer_kernel(&tracer->symbolizer, record->addresses[i] - (i > 0)));
-	store_sites(tracer, record->head.id, count >= tracer->kernel_depth ? END_DEPTH : END_COMPLETE);
+		vec_push(&tracer->sites,
+			 symbolizer_kernel(&tracer->symbolizer, record->addresses[i] - (i > 0)));
+	store_sites(tracer, record->head.id,
+		    count >= tracer->kernel_depth ? END_DEPTH : END_COMPLETE);
 }
 
 /* Replaces an id by its stack's address. A copy's id is used only once. */
@@ -134,7 +145,8 @@ static bool resolve(struct stack_tracer *tracer, u64 *id)
 	return !*id;
 }
 
-void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *by_id, const struct stack_total *total)
+void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *by_id,
+		      const struct stack_total *total)
 {
 	struct dict *totals = &tracer->jobs[by_id->job].totals[by_id->generation];
 	struct stack_key key = *by_id;
@@ -167,7 +179,8 @@ void stack_tracer_consume(void *context, const void *record, size_t size)
 		stack_files_add(&tracer->files, record);
 		break;
 	case SENT_PYTHON_NAME:
-		*(void **)dict_put(&tracer->python_names, &head->id, sizeof(head->id), sizeof(void *)) =
+		*(void **)dict_put(&tracer->python_names, &head->id, sizeof(head->id),
+				   sizeof(void *)) =
 			symbolizer_python(&tracer->symbolizer, &name->name);
 		break;
 	case SENT_KERNEL_STACK:
@@ -207,8 +220,10 @@ static bool has_totals_in(const struct stack_tracer *tracer, const struct stack_
 		dict_for_each(total, &tracer->jobs[i / 2].totals[i % 2]) {
 			const struct stack_key *key = dict_key(total);
 
-			if (store_holds(store, key->task.user) || store_holds(store, key->task.kernel) ||
-			    store_holds(store, key->waker.user) || store_holds(store, key->waker.kernel))
+			if (store_holds(store, key->task.user) ||
+			    store_holds(store, key->task.kernel) ||
+			    store_holds(store, key->waker.user) ||
+			    store_holds(store, key->waker.kernel))
 				return true;
 		}
 	}

@@ -21,19 +21,25 @@ static u64 default_ring_size(const struct stack_config *config)
 	return MIN(size * (config->mode == UNWIND_COPY ? 2 : 1), RING_BYTES_MAX);
 }
 
-int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe, struct stack_config config, u64 ring_size)
+int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
+			   struct stack_config config, u64 ring_size)
 {
 	if (probe->runtime.job >= STACK_JOBS_MAX)
-		return fail(E2BIG, "a run has room for the stacks of its first %d tools", STACK_JOBS_MAX);
+		return fail(E2BIG, "a run has room for the stacks of its first %d tools",
+			    STACK_JOBS_MAX);
 	if (config.mode == UNWIND_KERNEL && !KERNEL_UNWIND)
-		return with_fix(fail(EOPNOTSUPP, "this build leaves out the in-kernel unwinder"), "use --unwind copy");
+		return with_fix(fail(EOPNOTSUPP, "this build leaves out the in-kernel unwinder"),
+				"use --unwind copy");
 	if (config.mode == UNWIND_AUTO)
 		config.mode = KERNEL_UNWIND ? UNWIND_KERNEL : UNWIND_COPY;
-	config.copy_pages = MAX(COPY_BYTES_MIN, config.depth * COPY_BYTES_PER_FRAME) / STACK_PAGE_SIZE;
+	config.copy_pages =
+		MAX(COPY_BYTES_MIN, config.depth * COPY_BYTES_PER_FRAME) / STACK_PAGE_SIZE;
 	tracer->jobs[probe->runtime.job].config = config;
 
-	ring_configure(probe, "shared_stack_ring", ring_size ? ring_size : default_ring_size(&config));
-	probe_grow_values(probe, "capture_scratch", FRAMES_PER_DEPTH * config.depth * sizeof(struct raw_frame));
+	ring_configure(probe, "shared_stack_ring",
+		       ring_size ? ring_size : default_ring_size(&config));
+	probe_grow_values(probe, "capture_scratch",
+			  FRAMES_PER_DEPTH * config.depth * sizeof(struct raw_frame));
 	if (config.mode != UNWIND_KERNEL || !config.user) {
 		probe_resize(probe, "shared_rows", 1);
 		probe_resize(probe, "shared_rules", 1);
@@ -46,7 +52,8 @@ static bool finds_code_at(const struct probe *probe, const void *place)
 	u64 address = (u64)place;
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &address, .ctx_size_in = sizeof(address));
 
-	return !bpf_prog_test_run_opts(probe_program_fd(probe, "vma_self_test"), &options) && options.retval;
+	return !bpf_prog_test_run_opts(probe_program_fd(probe, "vma_self_test"), &options) &&
+	       options.retval;
 }
 
 /* The tree's layout is private to the kernel, so see that BPF reads our own mappings right. */
@@ -55,7 +62,8 @@ static int test_vma_tree(struct stack_tracer *tracer, const struct probe *probe)
 	u32 zero = 0, unusable = true;
 
 	if (finds_code_at(probe, test_vma_tree) && finds_code_at(probe, bpf_map_update_elem) &&
-	    !finds_code_at(probe, &zero) && !finds_code_at(probe, NULL) && !kernel_avoids("vma-tree"))
+	    !finds_code_at(probe, &zero) && !finds_code_at(probe, NULL) &&
+	    !kernel_avoids("vma-tree"))
 		return 0;
 	tracer->vma_tree_unusable = true;
 	if (bpf_map_update_elem(probe_map_fd(probe, ".data.vma"), &zero, &unusable, BPF_ANY))
@@ -63,18 +71,21 @@ static int test_vma_tree(struct stack_tracer *tracer, const struct probe *probe)
 	return 0;
 }
 
-int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe, const struct shared_maps *shared)
+int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe,
+		       const struct shared_maps *shared)
 {
 	int err = test_vma_tree(tracer, probe);
 
 	if (err || tracer->ring.buffer)
 		return err;
 	tracer->sent_fd = shared_map_fd(shared, "shared_sent");
-	if (!read_number("/proc/sys/kernel/perf_event_max_stack", &tracer->kernel_depth) || tracer->kernel_depth > KERNEL_DEPTH_MAX)
+	if (!read_number("/proc/sys/kernel/perf_event_max_stack", &tracer->kernel_depth) ||
+	    tracer->kernel_depth > KERNEL_DEPTH_MAX)
 		tracer->kernel_depth = KERNEL_DEPTH_MAX;
 	tracer->walk.symbolizer = &tracer->symbolizer;
 	stack_files_start(&tracer->files, &tracer->symbolizer.modules, shared);
-	return ring_open(&tracer->ring, shared_map_fd(shared, "shared_stack_ring"), stack_tracer_consume, tracer);
+	return ring_open(&tracer->ring, shared_map_fd(shared, "shared_stack_ring"),
+			 stack_tracer_consume, tracer);
 }
 
 void stack_tracer_drain(void *context)

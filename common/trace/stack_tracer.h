@@ -25,7 +25,8 @@ struct stack_store {
 
 struct stack_job {
 	struct stack_config config;
-	/* By generation. A key is a struct stack_key with stacks' addresses in place of their ids. */
+	/* By generation. A key is a struct stack_key with stacks' addresses in place of their ids.
+	 */
 	struct dict totals[2];
 	u64 ends[STACK_ENDS]; /* how the user stacks reported so far ended */
 };
@@ -48,18 +49,23 @@ struct stack_tracer {
 };
 
 /* `config` has the user's choices. A `ring_size` of 0 is the default. */
-int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe, struct stack_config config, u64 ring_size);
+int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
+			   struct stack_config config, u64 ring_size);
 /* For each probe, once all are loaded. */
-int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe, const struct shared_maps *shared);
+int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe,
+		       const struct shared_maps *shared);
 /* Reads what is in the ring: a pause for probe_iterate(). */
 void stack_tracer_drain(void *tracer);
 /* Passes on the generation's stacks, named, heaviest first. */
-int stack_tracer_report(struct stack_tracer *tracer, const struct probe *probe, u32 generation, bool with_wakers,
-			void (*emit)(void *context, const struct stack *stack), void *context);
+int stack_tracer_report(struct stack_tracer *tracer, const struct probe *probe, u32 generation,
+			bool with_wakers, void (*emit)(void *context, const struct stack *stack),
+			void *context);
 /* Between reports: bounds the memory of a long run. */
 void stack_tracer_trim(struct stack_tracer *tracer);
-/* Adds the job's share of complete stacks to the summary's tallies, and returns it as text to free. */
-char *stack_tracer_completeness(const struct stack_tracer *tracer, const struct probe *probe, struct summary *summary);
+/* Adds the job's share of complete stacks to the summary's tallies, and returns it as text to free.
+ */
+char *stack_tracer_completeness(const struct stack_tracer *tracer, const struct probe *probe,
+				struct summary *summary);
 void stack_tracer_free(struct stack_tracer *tracer);
 
 /* The rest is for the tracer's own files. */
@@ -72,4 +78,5 @@ void stack_begin_walk(struct stack_tracer *tracer, const struct user_stack_recor
 /* Interns the frames of tracer->walk under an id. */
 void stack_store_walk(struct stack_tracer *tracer, u64 id, enum stack_end end);
 void stack_store_free(struct stack_store *store);
-void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *key, const struct stack_total *total);
+void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *key,
+		      const struct stack_total *total);

@@ -14,7 +14,8 @@ static bool write_items(int map_fd, size_t first, const void *items, size_t coun
 
 	if (!count)
 		return true;
-	window = mmap(NULL, size, PROT_WRITE, MAP_SHARED, map_fd, (off_t)(first * item_size - within));
+	window = mmap(NULL, size, PROT_WRITE, MAP_SHARED, map_fd,
+		      (off_t)(first * item_size - within));
 	if (window == MAP_FAILED)
 		return false;
 	memcpy(window + within, items, count * item_size);
@@ -22,12 +23,15 @@ static bool write_items(int map_fd, size_t first, const void *items, size_t coun
 	return true;
 }
 
-bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table, struct file_info *info)
+bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table,
+		     struct file_info *info)
 {
 	if (table->rows.len > files->rows_max - files->nr_rows ||
 	    table->rules.len > files->rules_max - files->nr_rules ||
-	    !write_items(files->rows_fd, files->nr_rows, table->rows.at, table->rows.len, sizeof(struct unwind_row)) ||
-	    !write_items(files->rules_fd, files->nr_rules, table->rules.at, table->rules.len, sizeof(struct unwind_rule))) {
+	    !write_items(files->rows_fd, files->nr_rows, table->rows.at, table->rows.len,
+			 sizeof(struct unwind_row)) ||
+	    !write_items(files->rules_fd, files->nr_rules, table->rules.at, table->rules.len,
+			 sizeof(struct unwind_rule))) {
 		files->tables_full = true;
 		return false;
 	}
@@ -39,7 +43,8 @@ bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table
 	return true;
 }
 #else
-bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table, struct file_info *info)
+bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table,
+		     struct file_info *info)
 {
 	return false;
 }

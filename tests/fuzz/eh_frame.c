@@ -12,7 +12,8 @@ static void walk_over(struct module *module, const uint8_t *data, size_t size)
 	struct code_mapping everything = { 0, ~0ULL, 0, module };
 	struct symbolizer symbolizer = {};
 	struct task_memory memory = {};
-	struct walk walk = { &symbolizer, &(mapping_vec){ &everything, 1, 1 }, &memory, .depth = DEPTH };
+	struct walk walk = { &symbolizer, &(mapping_vec){ &everything, 1, 1 }, &memory,
+			     .depth = DEPTH };
 	u64 regs[DWARF_REGS] = { [DWARF_SP] = 64, [DWARF_FP] = 128 };
 	u8 page[STACK_PAGE_SIZE] = {};
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Each file here is one libFuzzer target. tests/fuzz/found/TARGET/ keeps inputs that once failed. */
+/* Each file here is one libFuzzer target. tests/fuzz/found/TARGET/ keeps inputs that once failed.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -10,10 +11,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-#define REQUIRE(condition)       \
-	do {                     \
+#define REQUIRE(condition)        \
+	do {                      \
 		if (!(condition)) \
-			abort(); \
+			abort();  \
 	} while (0)
 
 /* The one descriptor is rewritten for each input. */

@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	kallsyms_parse(&kallsyms, file_holding(data, size));
 	for (size_t i = 0; i < kallsyms.table.symbols.len; i++) {
-		const char *name = kallsyms_find(&kallsyms, kallsyms.table.symbols.at[i].start + i, &module);
+		const char *name =
+			kallsyms_find(&kallsyms, kallsyms.table.symbols.at[i].start + i, &module);
 
 		REQUIRE(*module && (!name || strlen(name) < size));
 	}

@@ -28,7 +28,8 @@ static const struct column columns[] = {
 };
 
 /* On failure, the recorded cause and fix take the place of `detail`. */
-static void add(struct table *table, const char *kind, const char *name, int err, const char *detail)
+static void add(struct table *table, const char *kind, const char *name, int err,
+		const char *detail)
 {
 	struct row row = { kind, name, !err, err ? "no" : "yes", err ? error_cause() : detail };
 
@@ -73,7 +74,8 @@ static int check_built_with(bool present, const char *without, const char *packa
 {
 	if (present)
 		return 0;
-	return with_fix(fail(EOPNOTSUPP, "left out of this build, so %s", without), "install %s, and run make again", package);
+	return with_fix(fail(EOPNOTSUPP, "left out of this build, so %s", without),
+			"install %s, and run make again", package);
 }
 
 static int check_demangling(void)
@@ -83,7 +85,8 @@ static int check_demangling(void)
 
 static int check_mini_debug_info(void)
 {
-	return check_built_with(WITH_LZMA, "Fedora's and RHEL's programs have fewer names", "liblzma-dev");
+	return check_built_with(WITH_LZMA, "Fedora's and RHEL's programs have fewer names",
+				"liblzma-dev");
 }
 
 static const struct {
@@ -110,7 +113,10 @@ static void check_cgroups(struct table *table)
 	cgroup_mounts_read(&mounts);
 	v2 = mounts.len && !mounts.at[0].hierarchy_id;
 	v1 = mounts.len && vec_last(&mounts)->hierarchy_id;
-	add(table, "host", "cgroups", cgroup_check_mounted(&mounts), v1 && v2 ? "v1 and v2" : v1 ? "v1" : "v2");
+	add(table, "host", "cgroups", cgroup_check_mounted(&mounts),
+	    v1 && v2 ? "v1 and v2"
+	    : v1     ? "v1"
+		     : "v2");
 	cgroup_mounts_free(&mounts);
 }
 
@@ -121,14 +127,17 @@ static void check_host(struct table *table)
 
 	uname(&host);
 	detail = str_format("%s on %s, %s kprobes, %s tracefs (no tool needs either)", host.release,
-			   host.machine, perf_has_kprobes() ? "with" : "without",
-			   access("/sys/kernel/tracing/events", F_OK) ? "without" : "with");
+			    host.machine, perf_has_kprobes() ? "with" : "without",
+			    access("/sys/kernel/tracing/events", F_OK) ? "without" : "with");
 	add(table, "host", "kernel", 0, detail);
 	free(detail);
 	for (size_t i = 0; i < ARRAY_SIZE(host_checks); i++)
-		add(table, "host", host_checks[i].name, host_checks[i].check(), host_checks[i].if_ok);
+		add(table, "host", host_checks[i].name, host_checks[i].check(),
+		    host_checks[i].if_ok);
 	check_cgroups(table);
-	add(table, "host", "unwinder", 0, KERNEL_UNWIND ? "walks in the kernel, or from copies" : "walks from copies; this build leaves out the in-kernel one");
+	add(table, "host", "unwinder", 0,
+	    KERNEL_UNWIND ? "walks in the kernel, or from copies"
+			  : "walks from copies; this build leaves out the in-kernel one");
 }
 
 static bool try_tool(struct table *table, const struct tool *tool)

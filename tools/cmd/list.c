@@ -25,7 +25,8 @@ static int list_main(int argc, char *const *argv)
 	for (const struct listed_tool *listed = tools; !err && listed->tool; listed++) {
 		const struct tool *tool = listed->tool;
 
-		table_add(&table, &(struct row){ tool->name, listed->area, tool->summary, tool->cost });
+		table_add(&table,
+			  &(struct row){ tool->name, listed->area, tool->summary, tool->cost });
 	}
 	return table_close(&table, err);
 }

@@ -21,14 +21,20 @@ struct options {
 static const char *const folded_units[] = { "samples", "us", "ns", "bytes", NULL };
 
 static const struct opt opts[] = {
-	OPT_UINT(0, "top", "N", struct options, top, 1, UINT_MAX, "a table of the N hottest functions (20 in text)"),
-	OPT_FLAG(0, "diff", struct options, diff, "compare two files, BEFORE and AFTER, by share of their totals"),
-	OPT_CHOICE(0, "format", "FORMAT", struct options, output.format, format_names, "text, json, csv, folded, html, svg or pprof"),
+	OPT_UINT(0, "top", "N", struct options, top, 1, UINT_MAX,
+		 "a table of the N hottest functions (20 in text)"),
+	OPT_FLAG(0, "diff", struct options, diff,
+		 "compare two files, BEFORE and AFTER, by share of their totals"),
+	OPT_CHOICE(0, "format", "FORMAT", struct options, output.format, format_names,
+		   "text, json, csv, folded, html, svg or pprof"),
 	OPT_FLAG(0, "json", struct options, output.json, "the same as --format json"),
 	OPT_FLAG('f', "folded", struct options, output.folded, "the same as --format folded"),
-	OPT_TEXT('o', "output", "FILE", struct options, output.path, "write here; without --format, the ending decides"),
-	OPT_FLAG('a', "annotations", struct options, annotated, "end kernel, JIT and Python frames in _[k], _[j] and _[p]"),
-	OPT_CHOICE(0, "folded-unit", "UNIT", struct options, folded_unit, folded_units, "what folded input counts: samples, us, ns or bytes"),
+	OPT_TEXT('o', "output", "FILE", struct options, output.path,
+		 "write here; without --format, the ending decides"),
+	OPT_FLAG('a', "annotations", struct options, annotated,
+		 "end kernel, JIT and Python frames in _[k], _[j] and _[p]"),
+	OPT_CHOICE(0, "folded-unit", "UNIT", struct options, folded_unit, folded_units,
+		   "what folded input counts: samples, us, ns or bytes"),
 	{},
 };
 
@@ -48,7 +54,8 @@ static int read_file(struct archive *archive, const char *path)
 	struct buf data = {};
 
 	if (fd < 0 || read_all(fd, &data, ARCHIVE_FILE_MAX))
-		err = errno == EFBIG ? fail(EFBIG, "%s is over 1 GiB", name) : fail_errno("cannot read %s", name);
+		err = errno == EFBIG ? fail(EFBIG, "%s is over 1 GiB", name)
+				     : fail_errno("cannot read %s", name);
 	else
 		err = archive_add_file(archive, name, &data);
 	if (!is_stdin)
@@ -57,13 +64,15 @@ static int read_file(struct archive *archive, const char *path)
 	return err;
 }
 
-static int read_files(struct archive *archive, const struct options *options, const string_vec *paths)
+static int read_files(struct archive *archive, const struct options *options,
+		      const string_vec *paths)
 {
 	static const enum unit units[] = { UNIT_SAMPLES, UNIT_NS, UNIT_NS, UNIT_BYTES };
 	int err = 0;
 
 	if (!paths->len)
-		return with_fix(fail(EUSAGE, "report needs a folded or pprof file"), "see bpflight help report");
+		return with_fix(fail(EUSAGE, "report needs a folded or pprof file"),
+				"see bpflight help report");
 	if (options->diff && paths->len != 2)
 		return fail(EUSAGE, "--diff needs two files: before and after");
 	archive->folded_unit = units[options->folded_unit];
@@ -73,7 +82,9 @@ static int read_files(struct archive *archive, const struct options *options, co
 		err = read_file(archive, paths->at[i]);
 	}
 	if (archive->periods_differ && !options->diff)
-		vec_push(&archive->notes, str_dup("the files were sampled at different rates, so their samples do not weigh the same"));
+		vec_push(
+			&archive->notes,
+			str_dup("the files were sampled at different rates, so their samples do not weigh the same"));
 	return err;
 }
 
@@ -129,7 +140,9 @@ static int report_main(int argc, char *const *argv)
 
 const struct command report_command = {
 	.name = "report",
-	.help = { .summary = "rank, convert, merge or compare folded and pprof files", .operands = "FILE...",
-		  .cost = "needs no privileges. Each file is read whole, up to 1 GiB.", .examples = examples },
+	.help = { .summary = "rank, convert, merge or compare folded and pprof files",
+		  .operands = "FILE...",
+		  .cost = "needs no privileges. Each file is read whole, up to 1 GiB.",
+		  .examples = examples },
 	.main = report_main,
 };

@@ -2,9 +2,11 @@
 #include "tools/cmd/table.h"
 
 const struct opt table_opts[] = {
-	OPT_CHOICE(0, "format", "FORMAT", struct output_options, format, format_names, "text, json or csv"),
+	OPT_CHOICE(0, "format", "FORMAT", struct output_options, format, format_names,
+		   "text, json or csv"),
 	OPT_FLAG(0, "json", struct output_options, json, "the same as --format json"),
-	OPT_TEXT('o', "output", "FILE", struct output_options, path, "write here; without --format, the ending decides"),
+	OPT_TEXT('o', "output", "FILE", struct output_options, path,
+		 "write here; without --format, the ending decides"),
 	{},
 };
 

@@ -12,9 +12,9 @@ struct table {
 	struct summary summary;
 };
 
-#define TABLE_OF_ROWS(name, columns_)                                                    \
-	{                                                                                \
-		.options.format = FORMAT_UNSET,                                          \
+#define TABLE_OF_ROWS(name, columns_)                                                  \
+	{                                                                              \
+		.options.format = FORMAT_UNSET,                                        \
 		.view = { .tool = (name), .kind = RECORD_ROW, .columns = (columns_) }, \
 	}
 

@@ -14,7 +14,8 @@ const struct tool offcputime_tool = {
 	.summary = "where threads wait, by stack",
 	.cost = "runs at every context switch, and takes a stack, in a few microseconds, for each millisecond that a thread waits.",
 	.subject = "waits",
-	.if_empty = "a thread that keeps running has none, and waits under 1 ms are sampled: try --exact, or profile",
+	.if_empty =
+		"a thread that keeps running has none, and waits under 1 ms are sampled: try --exact, or profile",
 	.examples = examples,
 	.shape = &stack_shape,
 	.bpf = &offcpu_image,

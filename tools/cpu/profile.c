@@ -18,12 +18,15 @@ struct state {
 BPF_IMAGE(profile);
 
 static const struct opt opts[] = {
-	OPT_UINT('F', "frequency", "HZ", struct state, sampler.frequency, 1, NS_PER_SEC / PERIOD_MIN_NS, "samples a second on each CPU (49)"),
-	OPT_UINT('c', "count", "NS", struct state, sampler.period, PERIOD_MIN_NS, 60 * NS_PER_SEC, "or the nanoseconds between samples"),
+	OPT_UINT('F', "frequency", "HZ", struct state, sampler.frequency, 1,
+		 NS_PER_SEC / PERIOD_MIN_NS, "samples a second on each CPU (49)"),
+	OPT_UINT('c', "count", "NS", struct state, sampler.period, PERIOD_MIN_NS, 60 * NS_PER_SEC,
+		 "or the nanoseconds between samples"),
 	OPT_TEXT('C', "cpu", "LIST", struct state, cpus, "only these CPUs: 2, or 0-3,8"),
 	OPT_FLAG('I', "include-idle", struct state, config.idle, "sample idle CPUs too"),
 	OPT_FLAG(0, "live", struct state, live, "the hottest functions, refreshed each second"),
-	OPT_FLAG(0, "wall", struct state, config.wall, "add time off CPU, so that each thread sums to the wall time"),
+	OPT_FLAG(0, "wall", struct state, config.wall,
+		 "add time off CPU, so that each thread sums to the wall time"),
 	OFFCPU_OPT_EXACT(struct state, offcpu.config.exact),
 	OPT_ALIAS('L', NULL, "tid"),
 	{},
@@ -47,9 +50,12 @@ static int prepare(struct job *job)
 	if (sampler->frequency && sampler->period)
 		return fail(EUSAGE, "-F and -c both set the rate: give one");
 	if (state->cpus && !parse_cpu_list(state->cpus, &sampler->only_cpus))
-		return fail(EUSAGE, "--cpu needs CPU numbers, such as 2 or 0-3,8, not '%s'", state->cpus);
+		return fail(EUSAGE, "--cpu needs CPU numbers, such as 2 or 0-3,8, not '%s'",
+			    state->cpus);
 	if (state->config.wall ? state->cpus != NULL : state->offcpu.config.exact)
-		return fail(EUSAGE, state->config.wall ? "a wait is on no CPU, so --wall cannot take --cpu" : "--exact applies only to --wall");
+		return fail(EUSAGE, state->config.wall
+					    ? "a wait is on no CPU, so --wall cannot take --cpu"
+					    : "--exact applies only to --wall");
 	if (!sampler->frequency && !sampler->period)
 		sampler->frequency = DEFAULT_FREQUENCY;
 	period = sampler->period ? sampler->period : NS_PER_SEC / sampler->frequency;
@@ -118,12 +124,18 @@ const struct tool profile_tool = {
 	.summary = "where CPU time goes, by stack",
 	.cost = "some microseconds for each sample, and reading each program's symbols once. --wall adds the cost of offcputime.",
 	.subject = "samples",
-	.if_empty = "nothing was on a CPU when one was taken: offcputime shows where threads wait, and -F samples more often",
+	.if_empty =
+		"nothing was on a CPU when one was taken: offcputime shows where threads wait, and -F samples more often",
 	.examples = examples,
 	.shape = &stack_shape,
 	.bpf = &profile_image,
 	.opts = opts,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .attach = attach, .begin = begin,
-		    .tick = tick, .flush = flush, .release = release },
+	.stages = { .prepare = prepare,
+		    .configure = configure,
+		    .attach = attach,
+		    .begin = begin,
+		    .tick = tick,
+		    .flush = flush,
+		    .release = release },
 };

@@ -25,11 +25,15 @@ static const struct opt opts[] = {
 };
 
 static const struct column columns[] = {
-	COLUMN(struct row, cgroup, COL_STRING, "cgroup", "cgroup", 0, SPLIT_IF(struct state, config.per_cgroup)),
-	COLUMN(struct row, key.pidns, COL_UINT, "pidns", "pidns", 0, SPLIT_IF(struct state, config.per_namespace)),
+	COLUMN(struct row, cgroup, COL_STRING, "cgroup", "cgroup", 0,
+	       SPLIT_IF(struct state, config.per_cgroup)),
+	COLUMN(struct row, key.pidns, COL_UINT, "pidns", "pidns", 0,
+	       SPLIT_IF(struct state, config.per_namespace)),
 	COLUMN(struct row, key.pid, COL_UINT, "pid", NULL, 0, SPLIT_IF(struct state, has_pid)),
-	COLUMN(struct row, key.pid, COL_UINT, NULL, "pid", 0, SPLIT_IF(struct state, config.per_process)),
-	COLUMN(struct row, key.tid, COL_UINT, "tid", "tid", 0, SPLIT_IF(struct state, config.per_thread)),
+	COLUMN(struct row, key.pid, COL_UINT, NULL, "pid", 0,
+	       SPLIT_IF(struct state, config.per_process)),
+	COLUMN(struct row, key.tid, COL_UINT, "tid", "tid", 0,
+	       SPLIT_IF(struct state, config.per_thread)),
 	COLUMN(struct row, key.comm, COL_CHARS, "comm", "", 0, SPLIT_IF(struct state, has_pid)),
 	{},
 };
@@ -59,7 +63,9 @@ static int configure(struct job *job)
 		const struct cgroup_mount *mount = scope_hierarchy(job_scope(job), "cpu");
 
 		if (!mount)
-			return fail(ENOENT, "--cgroups needs cgroup v2, or v1's cpu hierarchy, to be mounted");
+			return fail(
+				ENOENT,
+				"--cgroups needs cgroup v2, or v1's cpu hierarchy, to be mounted");
 		state->config.hierarchy = hierarchy_for_bpf(mount, job_kernel(job));
 		cgroup_names_init(&state->cgroup_names, mount);
 	}

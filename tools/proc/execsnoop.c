@@ -28,9 +28,12 @@ static const struct opt opts[] = {
 	OPT_FLAG('x', "fails", struct state, failures, "show failed execs too"),
 	OPT_REGEX('n', "name", struct state, name, "only programs whose name matches"),
 	OPT_REGEX('l', "line", struct state, line, "only command lines that match"),
-	OPT_NUMBER('P', "ppid", "PID", struct state, ppid, INT_MAX, "only children of this process"),
-	OPT_UINT(0, "max-args", "N", struct state, max_args, 1, UINT_MAX, "cut after this many arguments"),
-	OPT_FLAG('q', "quote", struct state, quote, "quote every argument, not only those that need it"),
+	OPT_NUMBER('P', "ppid", "PID", struct state, ppid, INT_MAX,
+		   "only children of this process"),
+	OPT_UINT(0, "max-args", "N", struct state, max_args, 1, UINT_MAX,
+		 "cut after this many arguments"),
+	OPT_FLAG('q', "quote", struct state, quote,
+		 "quote every argument, not only those that need it"),
 	OPT_FLAG('T', "time", struct state, clock, "add the time of day"),
 	OPT_FLAG('t', "timestamp", struct state, elapsed, "add the seconds since the start"),
 	OPT_FLAG('U', "print-uid", struct state, uid, "add the user id"),
@@ -43,12 +46,15 @@ static const struct opt opts[] = {
 };
 
 static const struct column columns[] = {
-	COLUMN(struct row, event.header.time, COL_CLOCK, NULL, "TIME", -8, SHOWN_IF(struct state, clock)),
-	COLUMN(struct row, event.header.time, COL_ELAPSED, NULL, "TIME(s)", -7, SHOWN_IF(struct state, elapsed)),
+	COLUMN(struct row, event.header.time, COL_CLOCK, NULL, "TIME", -8,
+	       SHOWN_IF(struct state, clock)),
+	COLUMN(struct row, event.header.time, COL_ELAPSED, NULL, "TIME(s)", -7,
+	       SHOWN_IF(struct state, elapsed)),
 	COLUMN(struct row, event.uid, COL_UINT, "uid", "UID", -5, SHOWN_IF(struct state, uid)),
 	COLUMN(struct row, event.header.comm, COL_CHARS, NULL, "COMM", -16),
 	COLUMN(struct row, event.header.pid, COL_UINT, NULL, "PID", -7),
-	COLUMN(struct row, event.parent_comm, COL_CHARS, "pcomm", "PCOMM", -16, SHOWN_IF(struct state, parent_comm)),
+	COLUMN(struct row, event.parent_comm, COL_CHARS, "pcomm", "PCOMM", -16,
+	       SHOWN_IF(struct state, parent_comm)),
 	COLUMN(struct row, event.ppid, COL_UINT, "ppid", "PPID", -7),
 	COLUMN(struct row, event.cpu, COL_UINT, "cpu", "CPU", -3, SHOWN_IF(struct state, cpu)),
 	COLUMN(struct row, result, COL_STRING, NULL, "RET", 3, SHOWN_IF(struct state, no_failures)),
@@ -73,7 +79,8 @@ static const struct example examples[] = {
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
-	struct execsnoop_config config = { .ppid = state->ppid.value, .by_ppid = state->ppid.given };
+	struct execsnoop_config config = { .ppid = state->ppid.value,
+					   .by_ppid = state->ppid.given };
 
 	state->no_failures = !state->failures;
 	syscall_numbers("execve", config.execve);
@@ -123,7 +130,8 @@ static void event(struct job *job, const void *data, size_t size)
 	struct row row = { .event = *(const struct exec_event *)data, .filename = text };
 
 	row.args = (struct words){ text + row.event.filename_size, row.event.args_size };
-	if (!opt_regex_matches(&state->name, row.event.error ? base_name(row.filename) : row.event.header.comm))
+	if (!opt_regex_matches(&state->name,
+			       row.event.error ? base_name(row.filename) : row.event.header.comm))
 		return;
 	if (state->max_args)
 		keep_first_args(&row, state->max_args);

@@ -12,7 +12,7 @@ struct offcpu_config {
 	bool by_state;
 	bool user_threads, kernel_threads;
 	bool exact;
-	bool early; /* the kernel has no hook on the way back, so stacks are taken at switch-out */
-	bool wakers;	 /* name who ended each wait */
+	bool early;  /* the kernel has no hook on the way back, so stacks are taken at switch-out */
+	bool wakers; /* name who ended each wait */
 	bool only_wakers; /* a wait ends at its wakeup, and its own stack is not wanted */
 };

@@ -19,7 +19,8 @@ SHARED u64 python_field(struct python_walk *walk, void *memory, u64 object, u32 
 
 SHARED void python_begin(struct python_walk *walk, void *memory)
 {
-	walk->interpreter = python_field(walk, memory, walk->runtime, walk->layout.runtime_interpreters);
+	walk->interpreter =
+		python_field(walk, memory, walk->runtime, walk->layout.runtime_interpreters);
 	walk->thread = walk->frame = 0;
 }
 
@@ -31,16 +32,20 @@ SHARED bool python_seek_thread(struct python_walk *walk, void *memory)
 	if (!walk->thread) {
 		if (!walk->interpreter)
 			return false;
-		walk->thread = python_field(walk, memory, walk->interpreter, layout->interpreter_threads);
-		walk->interpreter = python_field(walk, memory, walk->interpreter, layout->interpreter_next);
+		walk->thread =
+			python_field(walk, memory, walk->interpreter, layout->interpreter_threads);
+		walk->interpreter =
+			python_field(walk, memory, walk->interpreter, layout->interpreter_next);
 		return true;
 	}
 	if (python_field(walk, memory, walk->thread, layout->thread_id) == walk->thread_pointer) {
 		if (layout->thread_cframe)
-			walk->cframe = python_field(walk, memory, walk->thread, layout->thread_cframe);
-		walk->frame = layout->thread_frame
-				      ? python_field(walk, memory, walk->thread, layout->thread_frame)
-				      : python_field(walk, memory, walk->cframe, layout->cframe_frame);
+			walk->cframe =
+				python_field(walk, memory, walk->thread, layout->thread_cframe);
+		walk->frame =
+			layout->thread_frame
+				? python_field(walk, memory, walk->thread, layout->thread_frame)
+				: python_field(walk, memory, walk->cframe, layout->cframe_frame);
 	}
 	walk->thread = python_field(walk, memory, walk->thread, layout->thread_next);
 	return !walk->frame;

@@ -16,9 +16,20 @@
 #define COPY_ID_BIT (1ULL << 63)
 
 /* File ids that are not hashes of an inode. */
-enum { FILE_NONE, FILE_ANONYMOUS, FILE_VDSO, FILE_PYTHON, FILE_IDS_RESERVED };
+enum {
+	FILE_NONE,
+	FILE_ANONYMOUS,
+	FILE_VDSO,
+	FILE_PYTHON,
+	FILE_IDS_RESERVED
+};
 
-enum unwind_mode { UNWIND_AUTO, UNWIND_KERNEL, UNWIND_COPY, UNWIND_FP };
+enum unwind_mode {
+	UNWIND_AUTO,
+	UNWIND_KERNEL,
+	UNWIND_COPY,
+	UNWIND_FP
+};
 
 struct stack_config {
 	u32 mode;
@@ -31,7 +42,8 @@ struct stack_config {
 struct file_info {
 	u32 ready; /* its table, which may be empty, is in the kernel */
 	u32 first_row, nr_rows, first_rule;
-	u64 python_runtime; /* the distance to _PyRuntime from where file offset 0 would be mapped */
+	u64 python_runtime; /* the distance to _PyRuntime from where file offset 0 would be mapped
+			     */
 	struct python_layout python;
 };
 
@@ -48,8 +60,22 @@ struct raw_frame {
 	u64 sp;
 };
 
-enum task_activity { TASK_UNTOLD, TASK_SLEEP, TASK_IO, TASK_PREEMPTED, TASK_THROTTLED, TASK_ON_CPU };
-enum interrupt_kind { BY_TASK, BY_DEVICE, BY_TIMER, BY_OTHER_CPU, BY_SOFTIRQ, BY_UNKNOWN };
+enum task_activity {
+	TASK_UNTOLD,
+	TASK_SLEEP,
+	TASK_IO,
+	TASK_PREEMPTED,
+	TASK_THROTTLED,
+	TASK_ON_CPU
+};
+enum interrupt_kind {
+	BY_TASK,
+	BY_DEVICE,
+	BY_TIMER,
+	BY_OTHER_CPU,
+	BY_SOFTIRQ,
+	BY_UNKNOWN
+};
 
 struct stack_owner {
 	u32 pid, tid;	      /* for a softirq, `tid` is its number */

@@ -5,7 +5,13 @@
 #include "bpf/lib/shared/types.h"
 
 /* DWARF's register numbers. */
-enum { DWARF_BX = 3, DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16, DWARF_REGS };
+enum {
+	DWARF_BX = 3,
+	DWARF_FP = 6,
+	DWARF_SP = 7,
+	DWARF_PC = 16,
+	DWARF_REGS
+};
 
 /* How a walk ended, or for the first value, that it goes on. */
 enum stack_end {
@@ -30,9 +36,9 @@ enum stack_end {
 enum rule_kind {
 	RULE_NONE, /* the table has nothing here: trust the frame pointer */
 	RULE_CFA,
-	RULE_PLT,	 /* as RULE_CFA, plus 8 from byte `cfa_addend` of each 16-byte stub */
-	RULE_SIGNAL,	 /* a ucontext is at the stack pointer */
-	RULE_NEW_STACK,	 /* by frame pointer, which may lead to another stack */
+	RULE_PLT,	/* as RULE_CFA, plus 8 from byte `cfa_addend` of each 16-byte stub */
+	RULE_SIGNAL,	/* a ucontext is at the stack pointer */
+	RULE_NEW_STACK, /* by frame pointer, which may lead to another stack */
 	RULE_OUTERMOST,
 	RULE_UNSUPPORTED,
 };

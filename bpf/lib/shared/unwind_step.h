@@ -102,7 +102,8 @@ SHARED enum stack_end unwind_by_cfa(struct unwinder *unwinder, const struct unwi
 	if (rule->bx_offset)
 		unwinder_restore(unwinder, memory, DWARF_BX, cfa + rule->bx_offset);
 	if (rule->flags & RULE_FP_FROM_FP)
-		unwinder_restore(unwinder, memory, DWARF_FP, unwinder->regs[DWARF_FP] + rule->fp_offset);
+		unwinder_restore(unwinder, memory, DWARF_FP,
+				 unwinder->regs[DWARF_FP] + rule->fp_offset);
 	else if (rule->fp_offset)
 		unwinder_restore(unwinder, memory, DWARF_FP, cfa + rule->fp_offset);
 	return unwinder_enter_caller(unwinder, cfa, pc);

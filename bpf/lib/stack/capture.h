@@ -49,7 +49,11 @@ struct capture {
 };
 
 /* No object takes stacks in more than two programs. */
-enum { ROLE_FIRST, ROLE_SECOND, CAPTURE_ROLES };
+enum {
+	ROLE_FIRST,
+	ROLE_SECOND,
+	CAPTURE_ROLES
+};
 
 SCRATCH(capture, CAPTURE_ROLES)
 RING(shared_stack_ring);
@@ -114,5 +118,6 @@ static __always_inline void add_frame(struct capture *capture, struct raw_frame 
 static __always_inline u64 user_record_size(const struct capture *capture)
 {
 	return sizeof(capture->user) +
-	       at_most(capture->user.nr_frames, FRAMES_PER_DEPTH * stacks.depth) * sizeof(struct raw_frame);
+	       at_most(capture->user.nr_frames, FRAMES_PER_DEPTH * stacks.depth) *
+		       sizeof(struct raw_frame);
 }

@@ -18,7 +18,8 @@ static __always_inline bool may_be_python(struct vm_area_struct *vma)
 {
 	u64 name = 0;
 
-	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(vma, vm_file, f_path.dentry, d_name.name));
+	bpf_probe_read_kernel(&name, sizeof(name),
+			      BPF_CORE_READ(vma, vm_file, f_path.dentry, d_name.name));
 	return name << 16 == 0x6e6f687479700000 || name == 0x6f6874797062696c;
 }
 
@@ -138,7 +139,8 @@ static __always_inline u64 send_copy(struct capture *capture, u32 slot, bool rem
 	capture->listed_mm = 0;
 	if (!ring_try_send(&shared_stack_ring, copy,
 			   __builtin_offsetof(struct copy_record, mappings) +
-				   at_most(copy->nr_mappings, MAPPINGS_MAX) * sizeof(struct mapping)))
+				   at_most(copy->nr_mappings, MAPPINGS_MAX) *
+					   sizeof(struct mapping)))
 		return 0;
 	capture->listed_mm = capture->search.mm;
 	capture->user.nr_native = capture->user.nr_frames = 0;
@@ -147,7 +149,8 @@ static __always_inline u64 send_copy(struct capture *capture, u32 slot, bool rem
 		add_python_frames(slot);
 	}
 	set_head(&capture->user.head, SENT_COPY_END, slot, id);
-	if (capture->failed || !ring_try_send(&shared_stack_ring, &capture->user, user_record_size(capture)))
+	if (capture->failed ||
+	    !ring_try_send(&shared_stack_ring, &capture->user, user_record_size(capture)))
 		return 0;
 	return id;
 }

@@ -18,11 +18,13 @@ static __always_inline u64 inode_mtime(struct inode *inode)
 	struct inode___timespec *plain = (void *)inode;
 
 	if (bpf_core_field_exists(split->i_mtime_sec))
-		return BPF_CORE_READ(split, i_mtime_sec) * NS_PER_SEC + BPF_CORE_READ(split, i_mtime_nsec);
+		return BPF_CORE_READ(split, i_mtime_sec) * NS_PER_SEC +
+		       BPF_CORE_READ(split, i_mtime_nsec);
 	if (bpf_core_field_exists(private->__i_mtime))
 		return BPF_CORE_READ(private, __i_mtime.tv_sec) * NS_PER_SEC +
 		       BPF_CORE_READ(private, __i_mtime.tv_nsec);
-	return BPF_CORE_READ(plain, i_mtime.tv_sec) * NS_PER_SEC + BPF_CORE_READ(plain, i_mtime.tv_nsec);
+	return BPF_CORE_READ(plain, i_mtime.tv_sec) * NS_PER_SEC +
+	       BPF_CORE_READ(plain, i_mtime.tv_nsec);
 }
 
 static __always_inline struct mount *mount_of(const struct path *path)
@@ -105,12 +107,14 @@ static __always_inline void announce_file(struct capture *capture, u32 slot, str
 /* Inode numbers are used again, and files rewritten in place. */
 static __always_inline u64 file_id(struct file_facts *facts, struct inode *inode)
 {
-	u64 hash = hash_add(BPF_CORE_READ(inode, i_sb, s_dev), (u64)BPF_CORE_READ(inode, i_generation) << 32);
+	u64 hash = hash_add(BPF_CORE_READ(inode, i_sb, s_dev),
+			    (u64)BPF_CORE_READ(inode, i_generation) << 32);
 
 	facts->inode = BPF_CORE_READ(inode, i_ino);
 	facts->size = BPF_CORE_READ(inode, i_size);
 	facts->mtime_ns = inode_mtime(inode);
-	return hash_to_id(hash_add(hash_add(hash_add(hash, facts->inode), facts->size), facts->mtime_ns));
+	return hash_to_id(
+		hash_add(hash_add(hash_add(hash, facts->inode), facts->size), facts->mtime_ns));
 }
 
 /* Fills `mapping` and `info` from the VMA that the last search found. */
@@ -145,7 +149,8 @@ GLOBAL int describe_vma(u32 slot)
 		announce_file(capture, slot, file);
 	if (capture->info.python.minor) {
 		capture->python.layout = capture->info.python;
-		capture->python.runtime = mapping->start - mapping->offset + capture->info.python_runtime;
+		capture->python.runtime =
+			mapping->start - mapping->offset + capture->info.python_runtime;
 	}
 	return 0;
 }

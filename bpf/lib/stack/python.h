@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Adds the current thread's Python frames. Names are copied now, as the process may soon be gone. */
+/* Adds the current thread's Python frames. Names are copied now, as the process may soon be gone.
+ */
 #pragma once
 
 #include "bpf/lib/stack/capture.h"
@@ -55,7 +56,7 @@ GLOBAL int add_python_frame(u32 slot)
 	return frame != NULL;
 }
 
-DEFINE_LOOP(walk_python_frames, add_python_frame, FRAMES_PER_DEPTH * stacks.depth)
+DEFINE_LOOP(walk_python_frames, add_python_frame, FRAMES_PER_DEPTH *stacks.depth)
 
 /* Needs the layout and runtime that describe_vma() sets on meeting the interpreter's file. */
 GLOBAL int add_python_frames(u32 slot)

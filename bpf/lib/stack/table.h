@@ -10,13 +10,13 @@
 #define ROW_BITS 21
 
 /* User space fills these through mmap, and then publishes a file's share in shared_files. */
-#define TABLE(name, value_type, entries)             \
-	struct {                                     \
-		__uint(type, BPF_MAP_TYPE_ARRAY);    \
-		__uint(map_flags, BPF_F_MMAPABLE);   \
-		__type(key, u32);                    \
-		__type(value, value_type);           \
-		__uint(max_entries, entries);        \
+#define TABLE(name, value_type, entries)           \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(map_flags, BPF_F_MMAPABLE); \
+		__type(key, u32);                  \
+		__type(value, value_type);         \
+		__uint(max_entries, entries);      \
 	} name SEC(".maps")
 
 TABLE(shared_rows, struct unwind_row, 1 << ROW_BITS);

@@ -12,16 +12,19 @@
 static __always_inline u64 kernel_stack_size(struct task_struct *task)
 {
 	struct task_struct___vmap_stack *mapped = (void *)task;
+	u64 size = bpf_core_field_exists(mapped->stack_vm_area)
+			   ? BPF_CORE_READ(mapped, stack_vm_area, size)
+			   : 0;
 
-	if (bpf_core_field_exists(mapped->stack_vm_area))
-		return (u64)(BPF_CORE_READ(mapped, stack_vm_area, nr_pages) ?: KERNEL_STACK_PAGES) << PAGE_SHIFT;
-	return KERNEL_STACK_PAGES << PAGE_SHIFT;
+	/* The area has a guard page. */
+	return size ? size - (1 << PAGE_SHIFT) : KERNEL_STACK_PAGES << PAGE_SHIFT;
 }
 
 /* For kernels without bpf_task_pt_regs(), which all save them at the very top of the stack. */
 static __always_inline u64 user_regs_address(struct task_struct *task)
 {
-	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) - sizeof(struct saved_regs);
+	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) -
+	       sizeof(struct saved_regs);
 }
 
 static __always_inline void read_user_regs(struct capture *capture, struct task_struct *task)
@@ -43,7 +46,8 @@ static __always_inline void read_user_regs(struct capture *capture, struct task_
 	regs[DWARF_PC] = saved->ip;
 	if ((u16)saved->cs == USER32_CS)
 		capture->copy.flags |= COPY_COMPAT;
-	capture->copy.thread_pointer = BPF_CORE_READ((struct task_struct___arch *)task, thread.fsbase);
+	capture->copy.thread_pointer =
+		BPF_CORE_READ((struct task_struct___arch *)task, thread.fsbase);
 }
 
 /* Until an exec has started the new program, the registers are the old one's. */
@@ -57,7 +61,8 @@ static __always_inline enum stack_end reason_for_no_stack(struct capture *captur
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return END_IN_EXEC;
 	/* Reading its memory would leave us stuck behind the same lock. */
-	if (capture->copy.flags & COPY_REMOTE && BPF_CORE_READ(mm, mmap_lock.count.counter) & RWSEM_CONTENDED)
+	if (capture->copy.flags & COPY_REMOTE &&
+	    BPF_CORE_READ(mm, mmap_lock.count.counter) & RWSEM_CONTENDED)
 		return END_UNREADABLE;
 	return END_NOT_YET;
 }
@@ -99,7 +104,9 @@ static __always_inline u64 capture_user_stack(u32 slot, u64 task_address, bool r
 	capture_begin(capture, task_address);
 	user = &capture->user;
 	capture->hash = SENT_USER_STACK;
-	capture->copy.flags = !remote ? 0 : capture->asleep ? COPY_REMOTE | COPY_ASLEEP : COPY_REMOTE;
+	capture->copy.flags = !remote		? 0
+			      : capture->asleep ? COPY_REMOTE | COPY_ASLEEP
+						: COPY_REMOTE;
 	capture->copy.pending_file = FILE_NONE;
 	capture->copy.pid = user->pid = untyped_task_pid(task);
 	user->nr_native = user->nr_frames = 0;
@@ -114,8 +121,10 @@ static __always_inline u64 capture_user_stack(u32 slot, u64 task_address, bool r
 		capture->copy.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 		return send_copy(capture, slot, remote);
 	}
-	set_head(&user->head, SENT_USER_STACK, slot, hash_to_id(hash_add(capture->hash, user->end)));
-	return !capture->failed && send_once(&user->head, user_record_size(capture)) ? user->head.id : 0;
+	set_head(&user->head, SENT_USER_STACK, slot,
+		 hash_to_id(hash_add(capture->hash, user->end)));
+	return !capture->failed && send_once(&user->head, user_record_size(capture)) ? user->head.id
+										     : 0;
 }
 
 /*

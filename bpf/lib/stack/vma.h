@@ -30,7 +30,8 @@ static __always_inline bool maple_read_node(struct vma_search *search)
 	search->is_leaf = type == MAPLE_TYPE(leaf_64);
 	if (type == MAPLE_TYPE(arange_64)) {
 		search->nr_pivots = ARRAY_SIZE(with_gaps->pivot);
-		return !bpf_core_read(search->pivots, sizeof(with_gaps->pivot), &with_gaps->pivot) &&
+		return !bpf_core_read(search->pivots, sizeof(with_gaps->pivot),
+				      &with_gaps->pivot) &&
 		       !bpf_core_read(search->slots, sizeof(with_gaps->slot), &with_gaps->slot);
 	}
 	search->nr_pivots = ARRAY_SIZE(plain->pivot);
@@ -169,7 +170,9 @@ static __always_inline bool vma_covers(const struct capture *capture, u64 addres
 
 static __always_inline struct vm_area_struct *vma_at(struct capture *capture, u32 slot, u64 address)
 {
-	return vma_search(slot, address) && vma_covers(capture, address) ? (void *)capture->search.vma : NULL;
+	return vma_search(slot, address) && vma_covers(capture, address)
+		       ? (void *)capture->search.vma
+		       : NULL;
 }
 
 /* The loader runs this on mappings of its own, to see that the search is right on this kernel. */

@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+load helpers
+
+direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=none; }
+
+@test "biolatency puts 50 of 50 reads of a 10 ms device at 8 ms or more" {
+	guest_only 'this loads null_blk'
+	load_module null_blk irqmode=2 completion_nsec=10000000 /dev/nullb0
+	start biolatency --json -d nullb0
+	direct_reads /dev/nullb0 50
+	stop
+	check 'hists | length == 1 and .[0].disk == "nullb0" and .[0].count == 50 and (.[0] | at_least(8e6)) == 50' lossless
+}
+
+@test "biolatency's counts equal fio's, by operation" {
+	new_loop
+	echo 2 >"/sys/block/$disk/queue/nomerges"
+	defer sh -c "echo 0 >/sys/block/$disk/queue/nomerges"
+	start biolatency --json -d "$device" --ops
+	fio --name=mixed --filename="$device" --direct=1 --rw=randrw --ioengine=libaio --iodepth=16 \
+		--number_ios="$(scaled 15000 3000)" --output-format=json --output=fio.json
+	stop
+	check --slurpfile fio fio.json lossless \
+		'hists | map([.op, .count]) == ($fio[0].jobs[0] | [["read", .read.total_ios], ["write", .write.total_ios]])'
+}
+
+@test "by cgroup, 1,000 direct reads count and a bystander's do not, even when a worker issues them" {
+	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'
+	new_loop
+	echo mq-deadline >"/sys/block/$disk/queue/scheduler"
+	defer sh -c "echo none >/sys/block/$disk/queue/scheduler"
+	new_cgroup "$(cgroup_mount)"
+	gated dd if="$device" of=/dev/null iflag=direct bs=4k count=1000 status=none
+	target=$pid
+	echo "$pid" >"$cgroup/cgroup.procs"
+	gated dd if="$device" of=/dev/null iflag=direct bs=4k count=700 skip=5000 status=none
+	start biolatency --json --cgroup "$cgroup" -d "$disk"
+	complete "$target" "$pid"
+	stop
+	check 'count == 1000' lossless
+}
+
+@test "partitions are told apart" {
+	new_loop
+	addpart "$device" 1 2048 20480
+	addpart "$device" 2 40960 20480
+	eventually test -b "${device}p2"
+	reads="for n in 1 2; do dd if=${device}p\$n of=/dev/null iflag=direct bs=4k count=\${n}0 status=none; done"
+	trace biolatency --partitions -d "$disk" -- sh -c "$reads"
+	check "hists | map([.disk, .count]) == [[\"${disk}p1\", 10], [\"${disk}p2\", 20]]"
+	trace biolatency -d "${disk}p2" -- sh -c "$reads"
+	check "hists | map([.disk, .count]) == [[\"${disk}p2\", 20]]"
+}
+
+@test "flags and flushes are named, and a flush belongs to who asked for it" {
+	new_loop
+	"$BPFLIGHT" biolatency -F -d "$disk" -- dd if=/dev/zero of="$device" oflag=direct conv=fsync bs=64k count=100 status=none >out
+	grep -A40 -E "^disk = $disk, flags = .*Sync-Write$" out | grep -m1 ^count | grep -q '^count 100,'
+	grep -qE "^disk = $disk, flags = .*Flush$" out
+}
+
+@test "-Q adds the time in the queue" {
+	guest_only 'this loads null_blk'
+	load_module null_blk irqmode=2 completion_nsec=10000000 hw_queue_depth=2 /dev/nullb0
+	echo mq-deadline >/sys/block/nullb0/queue/scheduler
+	echo 32 >/sys/block/nullb0/queue/nr_requests
+	fio=(fio --name=deep --filename=/dev/nullb0 --direct=1 --rw=randread --ioengine=libaio --iodepth=16 --number_ios=200)
+	trace biolatency -d nullb0 -- "${fio[@]}"
+	device_time=$(show 'hists[0].p50')
+	trace biolatency -d nullb0 -Q -- "${fio[@]}"
+	check 'count == 200' "hists[0].p50 > 3 * $device_time"
+}
+
+@test "dm, md and zram are seen, each layer by itself" {
+	guest_only 'this loads dm, md and zram'
+	load_module brd rd_nr=3 /dev/ram2
+	load_module zram /dev/zram0
+	echo 16M >/sys/block/zram0/disksize
+	dmsetup create slow --noudevsync --table '0 8192 delay /dev/ram0 0 20'
+	defer dmsetup remove slow --noudevsync
+	mdadm --build /dev/md0 --level=1 --raid-devices=2 --assume-clean /dev/ram1 /dev/ram2
+	defer mdadm --stop /dev/md0
+	start biolatency --json -D
+	direct_reads /dev/dm-0 10
+	direct_reads /dev/md0 20
+	direct_reads /dev/zram0 30
+	stop
+	check 'hists | map({(.disk): .count}) | add | [."dm-0", .ram0, .md0, .ram1 + .ram2, .zram0] == [10, 10, 20, 20, 30]' \
+		'hists | map(select(.disk == "dm-0"))[0] | at_least(12e6) == 10' lossless
+}

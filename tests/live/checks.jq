@@ -1,0 +1,25 @@
+# What the tests' jq filters can use. The input is an array of every record.
+def records($type): map(select(.type == $type));
+def events: records("event");
+def hists: records("hist");
+def stacks: records("stack");
+def rows: records("row");
+def summary: .[-1];
+def total(f): map(f) | add // 0;
+def count: hists | total(.count);
+def value: total(.value);
+def between($low; $high): . >= $low and . <= $high;
+def near($truth; $share): between($truth * (1 - $share); $truth * (1 + $share));
+def note($pattern): summary.notes | any(test($pattern));
+def lossless: summary.lost == 0;
+
+# A stack's names from the root, as ";main;leaf;".
+def path: ";" + (.user | map(.name) | join(";")) + ";";
+def kernel_path: ";" + (.kernel | map(.name) | join(";")) + ";";
+def through($pattern): stacks | map(select(path | test($pattern)));
+# Of the value of all stacks through $anchor, the share that is complete and matches $pattern.
+def whole_share($anchor; $pattern):
+	through($anchor) | (map(select(.complete and (path | test($pattern)))) | value) / ([value, 1] | max);
+def complete_share: summary.stacks | del(.exec, .exit) | .complete / add;
+# How many values of a histogram are at least $low.
+def at_least($low): .buckets | map(select(.lo >= $low)) | total(.count);

@@ -1,0 +1,88 @@
+#!/usr/bin/env bats
+# The command line: help, refusals and exit statuses.
+load helpers
+
+@test "every tool is listed, has help with examples and a cost, and has a page in docs" {
+	host_only 'this does not depend on the kernel'
+	"$BPFLIGHT" list --json >out
+	check 'rows | map(.name) | contains(["biolatency", "execsnoop", "offcputime", "profile", "runqlat"])'
+	for tool in $(show 'rows[].name' | tr -d '"'); do
+		"$BPFLIGHT" help "$tool" >text
+		"$BPFLIGHT" "$tool" --help | cmp - text
+		grep -q '^Examples:' text
+		grep -q '^Cost: ' text
+		[ "$(wc -L <text)" -le 100 ]
+		[ -s "$ROOT/docs/tools/$tool.md" ]
+	done
+	[[ $("$BPFLIGHT" --version) =~ ^bpflight\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
+}
+
+@test "a link named after a tool runs that tool" {
+	ln -s "$BPFLIGHT" execsnoop
+	./execsnoop --json -- /bin/true >out
+	check '.[0].tool == "execsnoop"' 'events | length == 1'
+}
+
+@test "bad usage is refused with status 2 and its cause" {
+	refused 2 "no tool or command 'runq'" runq
+	warned 'did you mean runqlat'
+	refused 2 "needs ids.*'123x'" runqlat -p 123x
+	refused 2 "interval needs a time.*'abc'" runqlat abc
+	refused 2 'needs a time' runqlat --duration 0
+	refused 2 'did you mean --duration' runqlat --dur 1
+	refused 2 'needs a value' biolatency -d
+	refused 2 'put -- before it' execsnoop make
+	refused 2 'a command must follow' execsnoop --
+	refused 2 'no --interval' execsnoop -i 1
+	refused 2 'use --cgroup' execsnoop --cgroupmap /x
+	refused 2 'regular expression' execsnoop -n '('
+	refused 2 'choose from: text, json, csv$' execsnoop --format folded
+	refused 2 'not both' profile -f --json
+	refused 2 'one report' profile -i 1 -o x.html
+	refused 2 'leave no frames' profile -U -K
+	refused 2 'not open for writing' runqlat --ready-fd 99
+}
+
+@test "a target that does not exist is refused with status 1 and its cause" {
+	refused 1 'no process 4194305' runqlat -p 4194305
+	refused 1 'no thread 4194305' offcputime -t 4194305
+	refused 1 'no process 4194305' execsnoop --tree 4194305
+	refused 1 "no disk 'nosuchdisk'" biolatency -d nosuchdisk
+	warned 'choose from: '
+	refused 1 'no cgroup' runqlat --cgroup /no/such/cgroup
+	refused 1 'no running unit' runqlat --unit no-such-unit
+	refused 1 'no running container' runqlat --container 0123456789abcdef
+	refused 1 'no user' runqlat --uid no-such-user
+	refused 1 'none of the CPUs' profile -C 60000 -p $$
+	refused 1 'cannot write /no/such/file' runqlat -p $$ -o /no/such/file
+}
+
+@test "the command's status is bpflight's" {
+	run -7 trace execsnoop -- sh -c 'exit 7'
+	run -137 trace execsnoop -- sh -c 'kill -KILL $$'
+	refused 127 'command not found' execsnoop -- no-such-command
+	refused 126 'not executable' execsnoop -- /etc/passwd
+}
+
+@test "a command that outlasts --duration is ended, and that is no failure" {
+	trace execsnoop --duration 500ms -- sleep 1000
+	[ ! -e "/proc/$(show 'events[0].pid')" ]
+}
+
+@test "the command inherits our limits and signal mask, and none of our descriptors" {
+	ulimit -Sn 200
+	probe='ulimit -Sn; grep ^SigBlk /proc/self/status; ls /proc/self/fd'
+	trace profile -- bash -c "$probe"
+	bash -c "$probe" | diff - said
+}
+
+@test "doctor says that every tool can run here" {
+	"$BPFLIGHT" doctor --json >out
+	check 'rows | map(select(.kind == "tool")) | length >= 7 and all(.ok)'
+}
+
+@test "vmlinux/ agrees with this kernel's types" {
+	"$BUILD/tests/check-types" "$BUILD/tests/types.bpf.o" >out
+	grep -qE '^[0-9]{3} fields checked' out
+	run ! grep -vE 'fields checked|absent: (hd_struct|backing_file|maple_)' out
+}

@@ -1,0 +1,232 @@
+# shellcheck shell=bash
+# Every test gets a folder of its own as its working directory. `start` and `trace` leave the
+# tool's stdout in ./out and its stderr in ./err, where `check` and `warned` look.
+# shellcheck disable=SC2034
+
+bats_require_minimum_version 1.8.0
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+BPFLIGHT=$BUILD/bpflight
+WORK=$BUILD/tests/work
+WORKLOADS=$ROOT/tests/workloads
+# shellcheck source=tests/cache.sh
+. "$ROOT/tests/cache.sh"
+PATH=$SERVERS/usr/sbin:$SERVERS/sbin:$SERVERS/usr/bin:$SERVERS/usr/lib/postgresql/15/bin:$PATH:/usr/sbin:/sbin
+BATS_TEST_TIMEOUT=600
+# A name that tries to forge a row, drive a terminal, split a frame, be a formula and end a script.
+HOSTILE=$'=1\n\e;\xff</script>'
+
+setup() {
+	# Unlike bats's own folders, other users can enter this one.
+	HERE=$(mktemp -d)
+	chmod 755 "$HERE"
+	cd "$HERE" || return
+	started=()
+	undo=()
+	[ -z "${HOST_ONLY-}" ] || host_only "$HOST_ONLY"
+}
+
+teardown() {
+	local i
+	for i in out err; do
+		[ -n "${BATS_TEST_COMPLETED-}" ] || [ ! -f $i ] || { echo "--- $i:"; head -c 3000 $i; echo; tail -n 1 $i | cut -c1-900; }
+	done
+	for i in "${started[@]}"; do
+		# Only a child that we have not reaped is sure to be the process that we started.
+		[[ " $(jobs -p | xargs) " != *" $i "* ]] || { kill -KILL "$i" && wait "$i"; } 2>/dev/null || true
+	done
+	for ((i = ${#undo[@]} - 1; i >= 0; i--)); do eval "${undo[i]}" || true; done
+	cd /
+	rm -rf "$HERE"
+}
+
+# Runs a command at the end of the test, the last one given first.
+defer() { undo+=("${*@Q}"); }
+
+in_guest() { [ -n "${IN_GUEST-}" ]; }
+guest_only() { in_guest || skip "$1, so it runs in the guests"; }
+host_only() { ! in_guest || skip "$1, so it runs on the host"; }
+# The first number on the host, the second under emulation.
+scaled() { if in_guest; then echo "$2"; else echo "$1"; fi; }
+
+# Starts a process that ends with the test, and sets $pid.
+background() {
+	"$@" 3>&- &
+	pid=$!
+	started+=("$pid")
+}
+
+# Polls for something that gives no signal of its own.
+eventually() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || { echo "never happened: $*"; return 1; }
+		sleep 0.02
+	done
+}
+
+is_asleep() { ! grep -q '^State:.[RD]' /proc/"$1"/task/*/status; }
+
+wait_at_gate() {
+	echo >"$1.arrived"
+	read -r <"$1"
+	shift
+	exec "$@"
+}
+
+# Starts a process, as $pid, that execs the command once it is released.
+gated() {
+	local gate=$HERE/gate-${#started[@]}
+	mkfifo "$gate" "$gate.arrived"
+	background wait_at_gate "$gate" "$@"
+	read -r <"$gate.arrived"
+	ln -s "$gate" "$HERE/gate-of-$pid"
+	eventually is_asleep "$pid"
+}
+
+release() { echo >"$HERE/gate-of-$1"; }
+# Releases the processes, and waits for their end.
+complete() {
+	local each
+	for each; do release "$each"; done
+	wait "$@"
+}
+
+# Starts a workload, as $pid, and waits until it holds still.
+holding() {
+	local said=$HERE/held-${#started[@]}
+	background "$@" >"$said"
+	eventually grep -q ready "$said"
+	eventually is_asleep "$pid"
+}
+
+# Starts a tool, as $tracer, and waits until it is tracing. $TO replaces ./out.
+start() {
+	rm -f ready
+	mkfifo ready
+	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --ready-fd 7 "${@:2}" >"${TO:-out}" 2>err 3>&- 7>ready &
+	tracer=$!
+	started+=("$tracer")
+	read -r <ready
+}
+
+stop() {
+	kill -"${1:-INT}" "$tracer" 2>/dev/null || true
+	wait "$tracer"
+}
+
+# trace TOOL [options] -- COMMAND: a whole run, as JSON. What the command prints goes to ./said.
+trace() {
+	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --json --output out "${@:2}" >said 2>err
+}
+
+# check [jq options] FILTER...: each filter must be true of ./out. checks.jq has their vocabulary.
+check() {
+	local options=() filter program='' failed
+	while [[ $1 = --* ]]; do
+		options+=("$1" "$2" "$3")
+		shift 3
+	done
+	set -- '.[0].type == "start" and summary.type == "summary"' "$@"
+	for filter; do program+="${program:+,} ([$filter] == [true])"; done
+	failed=$(jq -rs -L "$BATS_TEST_DIRNAME" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" out)
+	for filter in $failed; do echo "not true: ${*:filter+1:1}"; done
+	[ -z "$failed" ]
+}
+
+# Prints what a filter gives, for a failure's log or a later check.
+show() { jq -cs -L "$BATS_TEST_DIRNAME" "include \"checks\"; $1" out; }
+
+warned() { grep -qE -- "$1" err; }
+
+# refused STATUS PATTERN ARGUMENTS...: one or two lines on stderr, and nothing on stdout.
+refused() {
+	local wanted=$1 pattern=$2 code=0
+	shift 2
+	"${LAUNCHER[@]}" "$BPFLIGHT" "$@" >out 2>err || code=$?
+	echo "bpflight $* gave $code"
+	[ $code = "$wanted" ] && [ ! -s out ] && [ "$(wc -l <err)" -le 2 ] && warned "$pattern"
+}
+
+# Makes later tools run as nobody, with the capabilities given, such as +bpf,+perfmon.
+drop_privileges() {
+	cp "$BPFLIGHT" "$HERE/bpflight"
+	BPFLIGHT=$HERE/bpflight
+	LAUNCHER=(setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps "${1:--all}" --ambient-caps "${1:--all}")
+}
+
+# The mount of cgroup v2, or of the v1 hierarchy with this option.
+cgroup_mount() {
+	awk -v option="${1-}" '(option ? $3 == "cgroup" && index(","$4",", ","option",") : $3 == "cgroup2") {print $2; exit}' /proc/mounts
+}
+
+# new_cgroup PARENT [NAME] sets $cgroup.
+new_cgroup() {
+	cgroup=$1/${2:-bpflight-test-$$-${#undo[@]}}
+	mkdir "$cgroup"
+	defer eventually rmdir "$cgroup"
+}
+
+# A cgroup, as $cgroup, that may use a tenth of a CPU.
+new_limited_cgroup() {
+	local v1
+	v1=$(cgroup_mount cpu)
+	if [ -n "$v1" ]; then
+		new_cgroup "$v1"
+		echo 10000 >"$cgroup/cpu.cfs_quota_us"
+	else
+		echo +cpu >"$(cgroup_mount)/cgroup.subtree_control"
+		new_cgroup "$(cgroup_mount)"
+		echo '10000 100000' >"$cgroup/cpu.max"
+	fi
+}
+
+# A 64 MiB loop device, as $disk (its name) and $device.
+new_loop() {
+	in_guest && modprobe loop
+	truncate -s 64M "backing-${#undo[@]}"
+	device=$(losetup --find --show --partscan "backing-${#undo[@]}")
+	disk=${device#/dev/}
+	defer losetup --detach "$device"
+}
+
+# load_module NAME [PARAMETER...] DEVICE
+load_module() {
+	modprobe "${@:1:$#-1}"
+	defer modprobe -r "$1"
+	eventually test -b "${!#}"
+}
+
+# How often a process's threads have left a CPU.
+switches() { awk '/ctxt_switches/ {n += $2} END {print n}' /proc/"$1"/task/*/status; }
+
+# The workload program with pids and a /tmp of its own. It is opened first, in case it is in /tmp.
+# shellcheck disable=SC2016
+CONTAINED_WORK=(unshare -pfm --mount-proc sh -c 'exec 5<"$0" && mount -t tmpfs tmp /tmp && exec /dev/fd/5 "$@"' "$WORK")
+
+free_port() {
+	port=$((20000 + RANDOM % 10000))
+	! listens "$port" || free_port
+}
+
+listens() { [ -n "$(ss -Hltn "sport = :$1")" ]; }
+
+# Debian's nginx with four workers, on loopback. Sets $pid and $port.
+start_nginx() {
+	free_port
+	head -c 20000 /dev/urandom | base64 >index.html
+	cat >nginx.conf <<-END
+		daemon off; worker_processes 4; pid $HERE/nginx.pid; events {}
+		http {
+			access_log off; gzip on;
+			client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+			server { listen 127.0.0.1:$port reuseport; root $HERE; }
+		}
+	END
+	background setsid nginx -e stderr -p "$HERE" -c "$HERE/nginx.conf"
+	defer kill -KILL -- "-$pid"
+	eventually has_children "$pid" 4
+	eventually listens "$port"
+}
+
+has_children() { [ "$(pgrep -cP "$1")" = "$2" ]; }

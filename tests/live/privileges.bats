@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Without what it needs, bpflight does what it can, and otherwise names the real cause.
+load helpers
+
+@test "without privileges, the cause is named, and doctor has the fix for each tool" {
+	drop_privileges
+	refused 1 'needs root.*CAP_BPF and CAP_PERFMON' runqlat
+	"${LAUNCHER[@]}" "$BPFLIGHT" doctor --json >out || [ $? = 1 ]
+	check 'rows | map(select(.kind == "tool")) | length >= 7 and all(.ok == false)' \
+		'rows | map(select(.ok == false)) | all(.fix | length > 0)'
+}
+
+@test "CAP_BPF alone is told about CAP_PERFMON" {
+	drop_privileges +bpf
+	refused 1 'lacks CAP_PERFMON' runqlat
+}
+
+@test "CAP_BPF and CAP_PERFMON are enough" {
+	cp "$WORK" work
+	ulimit -l unlimited 2>/dev/null || true
+	drop_privileges +bpf,+perfmon
+	"${LAUNCHER[@]}" "$BPFLIGHT" runqlat --json -- ./work naps 20 100 >out
+	check 'count >= 20'
+	"${LAUNCHER[@]}" "$BPFLIGHT" offcputime --json -- ./work naps 2 50000 >out
+	check 'whole_share(";naps;"; "^;_start;") == 1'
+}
+
+@test "a user namespace is named as the cause" {
+	unshare -r true || skip 'this kernel has no user namespaces'
+	LAUNCHER=(unshare -r)
+	refused 1 'user namespace' runqlat
+}
+
+@test "missing BTF is named as the cause" {
+	LAUNCHER=(unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh)
+	refused 1 CONFIG_DEBUG_INFO_BTF runqlat -p $$
+}
+
+@test "a missing tracepoint is named as the cause" {
+	BPFLIGHT_AVOID=block_rq_issue refused 1 'needs the tracepoint block_rq_issue' biolatency -p $$
+}
+
+@test "every tool starts without tracefs and kprobes" {
+	BPFLIGHT_AVOID=kprobe unshare -m sh -c 'umount -q /sys/kernel/tracing; umount -qR /sys/kernel/debug; exec "$@"' \
+		sh "$BPFLIGHT" doctor --json >out
+	check 'rows[0].detail | test("without tracefs")' 'rows | map(select(.kind == "tool")) | all(.ok)'
+}
+
+@test "with kptr_restrict=2, user frames are named and the cause is given for the rest" {
+	guest_only 'this sets a sysctl'
+	defer sysctl -q "kernel.kptr_restrict=$(sysctl -n kernel.kptr_restrict)"
+	sysctl -q kernel.kptr_restrict=2
+	trace offcputime -- "$WORK" naps 2 50000
+	check 'through(";naps;") | length > 0 and all(.kernel == [{name: "[kernel]", module: "[kernel]", offset: "0x0", kind: "kernel"}])' \
+		'note("kptr_restrict=2")'
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Workloads with a known truth, in one program: work NAME [ARGUMENT...] */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define NOINLINE __attribute__((noinline, used))
+
+struct workload {
+	const char *name;
+	void (*run)(char **args);
+};
+
+/* Each ends with {}. */
+extern const struct workload sched_workloads[], exec_workloads[], stack_workloads[];
+
+static inline long number(const char *text)
+{
+	return text ? strtol(text, NULL, 0) : 0;
+}
+
+#define CHECK(condition)                    \
+	do {                                \
+		if (!(condition)) {         \
+			perror(#condition); \
+			exit(99);           \
+		}                           \
+	} while (0)
+
+long long now_ns(clockid_t clock);
+void nap_us(long microseconds);
+/* Keeps the process, and threads that it starts, on its first CPU. */
+void pin_to_one_cpu(void);
+/* Prints "ready", for a test that waits for it, and then sleeps until it is killed. */
+void hold(void) __attribute__((noreturn));
