@@ -26,7 +26,7 @@ GLOBAL u64 send_kernel_stack(u32 slot, u64 size)
 		hash = hash_add(hash, record->addresses[i]);
 	set_head(&record->head, SENT_KERNEL_STACK, slot, hash_to_id(hash));
 	return send_once(&record->head,
-			 sizeof(record->head) + at_most(size, sizeof(record->addresses)))
+			 sizeof(record->head) + at_most(size, sizeof(record->addresses)), false)
 		       ? record->head.id
 		       : 0;
 }

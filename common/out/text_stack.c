@@ -37,33 +37,46 @@ static void add_frames(struct buf *out, const struct view *view, const struct ta
 	vec_free(&flat);
 }
 
-static void add_name(struct buf *out, const char *label, const struct task_stack *task, u32 id)
+static void add_waker(struct buf *out, const struct task_stack *waker)
 {
-	buf_printf(out, "    %-16s ", label);
-	add_text(out, task->comm ? task->comm : "");
-	if (task->pid || task->tid || !strcmp(label, "-"))
-		buf_printf(out, " (%u)", id);
+	buf_printf(out, "    %-16s ", "waker:");
+	add_text(out, waker->comm);
+	if (waker->tid)
+		buf_printf(out, " (%u)", waker->tid);
+	buf_putc(out, '\n');
+}
+
+static void add_owner(struct buf *out, const struct view *view, const struct stack *stack)
+{
+	const struct task_stack *task = &stack->task;
+
+	if (!task->comm)
+		return;
+	buf_printf(out, "    %-16s ", stack->waker ? "target:" : "-");
+	add_text(out, task->comm);
+	buf_printf(out, " (%u)", view->style.by_thread ? task->tid : task->pid);
+	if (stack->state)
+		buf_printf(out, " [%s%s]", stack->state, stack->ongoing ? ", ongoing" : "");
+	buf_putc(out, '\n');
 }
 
 void text_collect_stack(struct dict *blocks, const struct view *view, const struct stack *stack)
 {
-	const struct task_stack *task = &stack->task, *waker = stack->waker;
+	const struct task_stack *waker = stack->waker;
 	struct buf block = {};
 
-	if (waker) {
-		add_name(&block, "waker:", waker, waker->tid);
-		buf_putc(&block, '\n');
-		add_frames(&block, view, waker, true);
-		buf_printf(&block, "    %-16s --\n", "--");
-	}
-	add_frames(&block, view, task, false);
-	if (task->comm) {
-		add_name(&block, waker ? "target:" : "-", task,
-			 view->style.by_thread ? task->tid : task->pid);
-		if (stack->state)
-			buf_printf(&block, " [%s%s]", stack->state,
-				   stack->ongoing ? ", ongoing" : "");
-		buf_putc(&block, '\n');
+	if (waker && view->style.waker_only) {
+		add_owner(&block, view, stack);
+		add_frames(&block, view, waker, false);
+		add_waker(&block, waker);
+	} else {
+		if (waker) {
+			add_waker(&block, waker);
+			add_frames(&block, view, waker, true);
+			buf_printf(&block, "    %-16s --\n", "--");
+		}
+		add_frames(&block, view, &stack->task, false);
+		add_owner(&block, view, stack);
 	}
 	*(u64 *)dict_put(blocks, block.data, block.len, sizeof(u64)) += stack->value;
 	buf_free(&block);

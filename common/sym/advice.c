@@ -28,7 +28,7 @@ static const char *const remedies[CAUSES] = {
 	[NO_MAP] =
 		"have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, jcmd PID Compiler.perfmap, DOTNET_PerfMapEnabled=1",
 	[FOREIGN_MAP] =
-		"its /tmp/perf-PID.map belongs to another user or is older than the process, so it was not trusted",
+		"its /tmp/perf-PID.map belongs to another user, or to another process of that pid, so it was not trusted",
 	[HUGE_MAP] = "its /tmp/perf-PID.map is over 256 MiB or 2 million entries",
 };
 

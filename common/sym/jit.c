@@ -37,6 +37,11 @@ void jit_refresh(struct jit *jit)
 	char name[32];
 	int fd;
 
+	/* With the pid in new hands, nothing says which process an address came from. */
+	if (jit->started && proc_start_time(jit->pid) > jit->started + CLOCK_SLACK_NS) {
+		jit->state = JIT_FOREIGN_MAP;
+		close_if_open(&jit->tmp);
+	}
 	snprintf(name, sizeof(name), "perf-%u.map", jit->inner_pid);
 	fd = jit->tmp < 0 ? -1 : open_regular(jit->tmp, name, false);
 	if (fd < 0 || fstat(fd, &status) || (u64)status.st_size == jit->read_size)

@@ -129,7 +129,7 @@ static struct module *module_for(struct modules *modules, const void *identity, 
 
 struct module *modules_open(struct modules *modules, const struct mapped_file *file)
 {
-	struct stat status;
+	struct stat status = {};
 	int fd = open_mapped(modules, file, &status);
 	struct module *module;
 	u64 identity[5] = {};

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=none; }
 
@@ -80,6 +81,8 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	defer dmsetup remove slow --noudevsync
 	mdadm --build /dev/md0 --level=1 --raid-devices=2 --assume-clean /dev/ram1 /dev/ram2
 	defer mdadm --stop /dev/md0
+	# The first open reads the partition table.
+	direct_reads /dev/md0 1
 	start biolatency --json -D
 	direct_reads /dev/dm-0 10
 	direct_reads /dev/md0 20

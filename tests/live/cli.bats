@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The command line: help, refusals and exit statuses.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "every tool is listed, has help with examples and a cost, and has a page in docs" {
 	host_only 'this does not depend on the kernel'

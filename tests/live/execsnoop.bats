@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "execsnoop reports 20,000 of 20,000 execs" {
 	cp "$BUILD/tests/exec-chain" .
@@ -31,7 +32,6 @@ load helpers
 
 @test "200 arguments and one of 10 KiB are whole, and past 32 KiB the cut is marked" {
 	long=$(printf '%10240s' x)
-	# shellcheck disable=SC2016
 	trace execsnoop -x -- sh -c '
 		for program in /bin/true /no/such/file; do $program "$@"; $program "$1" "$1" "$1" "$1"; done; true
 		' sh "$long" {1..199}

@@ -201,7 +201,6 @@ load_module() {
 switches() { awk '/ctxt_switches/ {n += $2} END {print n}' /proc/"$1"/task/*/status; }
 
 # The workload program with pids and a /tmp of its own. It is opened first, in case it is in /tmp.
-# shellcheck disable=SC2016
 CONTAINED_WORK=(unshare -pfm --mount-proc sh -c 'exec 5<"$0" && mount -t tmpfs tmp /tmp && exec /dev/fd/5 "$@"' "$WORK")
 
 free_port() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # offcputime, offwaketime and wakeuptime.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 sums_naps() {
 	WORK_COMM=bystander background "$WORK" naps 100000 10000

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Without what it needs, bpflight does what it can, and otherwise names the real cause.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "without privileges, the cause is named, and doctor has the fix for each tool" {
 	drop_privileges

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "profile's samples match the CPU time, and leave out a bystander" {
 	WORK_COMM=bystander background "$WORK" compete 1 900000
@@ -75,7 +76,6 @@ load helpers
 	ip -n delayed link set lo up
 	ip netns exec delayed tc qdisc add dev lo root netem delay 20ms limit 100000
 	start profile --json -K -F 499
-	# shellcheck disable=SC2016
 	ip netns exec delayed perl -MSocket -e 'socket S, AF_INET, SOCK_DGRAM, 0;
 		for (1..40) { send S, "x", 0, sockaddr_in(9, INADDR_LOOPBACK) for 1..100; select undef, undef, undef, 0.06 }'
 	stop

@@ -1,15 +1,17 @@
 #!/usr/bin/env bats
 # CPython's functions, between the native frames that run them.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # Sets $python to that version: the system's, pyenv's, or one that micromamba fetches.
 find_python() {
 	for python in "/usr/bin/python$1" "${PYENV_ROOT:-/root/.pyenv}/versions/$1".*/bin/python3 "$CACHE/python$1/bin/python3"; do
 		[ ! -x "$python" ] || return 0
 	done
-	! in_guest && command -v micromamba >/dev/null &&
-		micromamba create -qy -p "$CACHE/python$1" --override-channels -c conda-forge "python=$1" ||
+	if in_guest || ! command -v micromamba >/dev/null; then
 		skip "there is no Python $1 here, and no micromamba to fetch it"
+	fi
+	micromamba create -qy -p "$CACHE/python$1" --override-channels -c conda-forge "python=$1"
 }
 
 names_python() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Saved profiles and the formats for stacks.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 HOST_ONLY='this does not depend on the kernel'
 
@@ -104,7 +105,7 @@ pprof() { HOME=$HERE GOCACHE=$CACHE/go go tool pprof "$@"; }
 	run ! grep -E '(src|href)="?(https?:)?//' a.html
 	{ cat a.html; echo '<script>'; cat "$WORKLOADS/drive_flame.js"; echo '</script>'; } >driven.html
 	[ "$(id -u)" != 0 ] || sandbox=--no-sandbox
-	chromium --headless ${sandbox-} --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+	chromium --headless ${sandbox:+"$sandbox"} --disable-gpu --disable-quic --no-first-run --disable-background-networking \
 		--disable-component-update --disable-sync --user-data-dir="$HERE/browser" --window-size=1200,800 \
 		--dump-dom "file://$HERE/driven.html" 2>err | grep -o '<output>[^<]*</output>' | tail -1 >out
 	[ "$(cat out)" = '<output>passed</output>' ]

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What the runner gives every tool: signals, flushing, losses, intervals and inert output.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "SIGINT, SIGTERM and SIGHUP each give the full report" {
 	for signal in INT TERM HUP; do

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "runqlat by cgroup counts each of 1,000 timer wakeups, and no bystander's" {
 	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'

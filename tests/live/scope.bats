@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Each scope takes in its target, and leaves out a bystander that does the same thing.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # Starts $target and $bystander. Each will exec /bin/true, with its role as the argument.
 cast() {
@@ -132,7 +133,6 @@ in_cgroup_of() {
 @test "inside a pid namespace, pids are the inner ones" {
 	mkfifo go ready
 	gated /bin/true bystander
-	# shellcheck disable=SC2016
 	unshare -pf --mount-proc bash -c '
 		(read -r <go; exec /bin/true target) &
 		target=$!

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The distribution's own programs, as they are shipped, under real load and in both modes.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # complete_in_both SHARE PROFILE-ARGUMENTS...
 complete_in_both() {

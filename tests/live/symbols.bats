@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Frames get the right name, or none.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 # build OUTPUT NAME [FLAGS...]: a program whose hot function is NAME.
 build() { gcc -O2 -fomit-frame-pointer -DHOT="\"$2\"" -o "$1" "$WORKLOADS/named.c" "${@:3}"; }
@@ -53,7 +54,6 @@ names_leaf() {
 	objcopy --only-keep-debug program debug/.build-id/ab/cdef0123.debug
 	strip program
 	[ -d /usr/lib/debug ] || skip 'there is no /usr/lib/debug to mount over'
-	# shellcheck disable=SC2016
 	inside=(unshare -m sh -c 'mount --bind debug /usr/lib/debug && exec ./program "$0"')
 	names_leaf '^hot$' "${inside[@]}"
 	objcopy --only-keep-debug other debug/.build-id/ab/cdef0123.debug
@@ -131,7 +131,6 @@ names_leaf() {
 	build program host_function -static
 	mkdir -p "lower$HERE" lower/old layers root
 	build "lower$HERE/program" container_function -static
-	# shellcheck disable=SC2016
 	names_leaf '^container_function$' unshare -pfm sh -c '
 		mount -t tmpfs layers layers && mkdir layers/upper layers/work &&
 		mount -t overlay -o lowerdir=lower,upperdir=layers/upper,workdir=layers/work root root &&

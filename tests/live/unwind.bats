@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Stacks are whole, in both modes, through code with no frame pointers.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 MODES=(kernel copy)
 CHAIN='^;_start;.*;main;spin;outer;middle;leaf;'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Lockdown cannot be undone, so this file comes last.
-load helpers
+# shellcheck source=tests/live/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "lockdown's integrity mode changes nothing, and confidentiality is named as the cause" {
 	guest_only 'this locks the kernel down'

@@ -35,7 +35,7 @@ u64 random_magnitude(u32 max_bits)
 
 void random_text(struct buf *out, size_t max_size)
 {
-	static const char meaningful[] = "\n\r\t\033\"'\\;,= <&\xc3\xa9\xe2\x80\xae\xc2\x9b\xff";
+	static const char meaningful[] = "\n\r\t\033\"'\\;,= <&\xc3\xa9\xe2\x80\x8f\xc2\x9b\xff";
 
 	for (size_t size = (random_u64() >> 8) % (max_size + 1); size; size--) {
 		u64 choice = random_u64() >> 8;

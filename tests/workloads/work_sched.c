@@ -56,7 +56,7 @@ static void *meet(void *unused)
 static void crowd(char **args)
 {
 	long count = number(args[0]);
-	pthread_t *threads = calloc(count, sizeof(*threads));
+	pthread_t *threads = calloc(count + 1, sizeof(*threads));
 
 	CHECK(threads && !pthread_barrier_init(&barrier, NULL, count));
 	for (long i = 0; i < count; i++)

@@ -30,7 +30,7 @@ struct capture {
 	u64 copies;    /* made so far */
 	u64 listed_mm; /* whose mappings an iterator sent last */
 	u64 cursor, limit;
-	bool asleep, only_python, failed;
+	bool asleep, only_python, has_jit, failed;
 	struct vma_search search;
 	struct mapping mapping;
 	struct file_info info;
@@ -82,17 +82,23 @@ static __always_inline void set_head(struct record_head *head, u32 type, u32 slo
 	*head = (struct record_head){ type, runtime.job << SOURCE_JOB_SHIFT | slot, id };
 }
 
-/* Sends what an id stands for, unless user space knows. */
-static __always_inline bool send_once(struct record_head *record, u64 size)
+/* With the map full, things are merely sent again. */
+static __always_inline bool mark_sent(u64 id)
 {
 	u8 sent = true;
 
+	return !bpf_map_update_elem(&shared_sent, &id, &sent, BPF_NOEXIST);
+}
+
+/* Sends what an id stands for, unless user space knows. */
+static __always_inline bool send_once(struct record_head *record, u64 size, bool urgent)
+{
 	if (bpf_map_lookup_elem(&shared_sent, &record->id))
 		return true;
-	if (!ring_try_send(&shared_stack_ring, record, size))
+	if (urgent ? !ring_try_send_now(&shared_stack_ring, record, size)
+		   : !ring_try_send(&shared_stack_ring, record, size))
 		return false;
-	/* With the map full, it is merely sent again. */
-	bpf_map_update_elem(&shared_sent, &record->id, &sent, BPF_NOEXIST);
+	mark_sent(record->id);
 	return true;
 }
 

@@ -35,7 +35,7 @@ static __always_inline u64 send_python_name(struct capture *capture, u32 slot)
 		hash = hash_add(hash, to[i]);
 	}
 	set_head(&record->head, SENT_PYTHON_NAME, slot, hash_to_id(hash));
-	if (!send_once(&record->head, sizeof(*record)))
+	if (!send_once(&record->head, sizeof(*record), false))
 		capture->failed = true;
 	return record->head.id;
 }

@@ -88,7 +88,7 @@ static __always_inline void walk_here(struct capture *capture, u32 slot)
 static __always_inline void capture_begin(struct capture *capture, u64 task_address)
 {
 	capture->task = task_address;
-	capture->failed = false;
+	capture->failed = capture->has_jit = false;
 	capture->python.layout.minor = 0;
 	vma_search_begin(capture, BPF_CORE_READ((struct task_struct *)task_address, mm));
 }
@@ -98,6 +98,7 @@ static __always_inline u64 capture_user_stack(u32 slot, u64 task_address, bool r
 	struct task_struct *task = (void *)task_address;
 	struct capture *capture = capture_at(slot);
 	struct user_stack_record *user;
+	bool urgent;
 
 	if (!capture)
 		return 0;
@@ -123,8 +124,11 @@ static __always_inline u64 capture_user_stack(u32 slot, u64 task_address, bool r
 	}
 	set_head(&user->head, SENT_USER_STACK, slot,
 		 hash_to_id(hash_add(capture->hash, user->end)));
-	return !capture->failed && send_once(&user->head, user_record_size(capture)) ? user->head.id
-										     : 0;
+	/* User space must find a process's perf map while the process lives. */
+	urgent = capture->has_jit && mark_sent(user->pid);
+	return !capture->failed && send_once(&user->head, user_record_size(capture), urgent)
+		       ? user->head.id
+		       : 0;
 }
 
 /*

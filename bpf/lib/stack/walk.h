@@ -57,6 +57,7 @@ GLOBAL int walk_frame(u32 slot)
 	if (capture->mapping.file == FILE_ANONYMOUS) {
 		/* Such code has a name only within its process. */
 		capture->hash = hash_add(capture->hash, capture->user.pid);
+		capture->has_jit = true;
 	} else if (stacks.mode != UNWIND_FP) {
 		if (!capture->info.ready)
 			return end_walk(capture, END_TABLE_PENDING);
