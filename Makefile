@@ -16,7 +16,7 @@ FEATURES := -DKERNEL_UNWIND=$(KERNEL_UNWIND) -DWITH_LIBIBERTY=$(WITH_LIBIBERTY) 
 HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/gen -I$(BUILD)/bpf $(FEATURES) $(WARNINGS)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 BPF_FLAGS := -std=gnu11 -target bpf -D__TARGET_ARCH_x86 -O2 -g -I. $(FEATURES) $(WARNINGS) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -fdebug-prefix-map=$(CURDIR)=.
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) -fdebug-prefix-map=$(CURDIR)=.
 PARSER_LIBS := -lz $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) $(if $(filter 1,$(WITH_LZMA)),-llzma)
 LIBS := -lbpf -lelf $(PARSER_LIBS)
 

@@ -31,6 +31,19 @@ GLOBAL u64 send_kernel_stack(u32 slot, u64 size)
 		       : 0;
 }
 
+struct kernel_name kernel_name SEC(".data.name");
+
+/* User space asks this for each address, which costs far less than reading all of kallsyms. */
+SEC("?raw_tp")
+int name_kernel_address(u64 *ctx)
+{
+	static const char format[] = "%ps";
+	u64 address = ctx[0];
+
+	return bpf_snprintf(kernel_name.text, sizeof(kernel_name.text), format, &address,
+			    sizeof(address)) > 0;
+}
+
 static __always_inline bool task_has_user_stack(struct task_struct *task)
 {
 	return !(KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) && !task_is_idle(task) &&

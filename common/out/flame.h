@@ -14,6 +14,13 @@ void flame_start(struct output *output, const struct view *const *views);
 void flame_record(struct output *output, const struct view *view, const struct record *record);
 void flame_release(struct output *output);
 
+#define FLAME_SINK(draw)                                                                          \
+	{                                                                                         \
+		.kinds = KIND(RECORD_STACK), .one_view = true, .one_report = true,                \
+		.state_size = sizeof(struct flame), .start = flame_start, .record = flame_record, \
+		.finish = (draw), .release = flame_release,                                       \
+	}
+
 /* The heading, and the lines under it: totals, losses and notes. Neither is escaped. */
 char *flame_title(const struct output *output);
 void flame_caption(const struct output *output, const struct summary *summary, string_vec *lines);

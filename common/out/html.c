@@ -98,13 +98,4 @@ static void finish(struct output *output, const struct summary *summary)
 	buf_printf(out, "\n</script>\n<script>\n%s</script>\n</body>\n</html>\n", flame_script);
 }
 
-const struct sink html_sink = {
-	.kinds = KIND(RECORD_STACK),
-	.one_view = true,
-	.one_report = true,
-	.state_size = sizeof(struct flame),
-	.start = flame_start,
-	.record = flame_record,
-	.finish = finish,
-	.release = flame_release,
-};
+const struct sink html_sink = FLAME_SINK(finish);

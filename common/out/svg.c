@@ -197,13 +197,4 @@ static void finish(struct output *output, const struct summary *summary)
 	free(title);
 }
 
-const struct sink svg_sink = {
-	.kinds = KIND(RECORD_STACK),
-	.one_view = true,
-	.one_report = true,
-	.state_size = sizeof(struct flame),
-	.start = flame_start,
-	.record = flame_record,
-	.finish = finish,
-	.release = flame_release,
-};
+const struct sink svg_sink = FLAME_SINK(finish);

@@ -29,8 +29,16 @@ int offcpu_begin(struct job *job);
 int offcpu_flush(struct job *job);
 int offcpu_release(struct job *job);
 
-#define OFFCPU_STAGES(prepare_)                                                                \
-	{                                                                                      \
-		.prepare = (prepare_), .configure = offcpu_configure, .attach = offcpu_attach, \
-		.begin = offcpu_begin, .flush = offcpu_flush, .release = offcpu_release,       \
-	}
+/* The part of a descriptor that is the same for each tool built on offcpu_image. */
+#define OFFCPU_TOOL                                                       \
+	.shape = &stack_shape, .bpf = &offcpu_image, .opts = offcpu_opts, \
+	.state_size = sizeof(struct offcpu),                              \
+	.stages = { .prepare = offcpu_prepare,                            \
+		    .configure = offcpu_configure,                        \
+		    .attach = offcpu_attach,                              \
+		    .begin = offcpu_begin,                                \
+		    .flush = offcpu_flush,                                \
+		    .release = offcpu_release }
+
+#define OFFCPU_IF_EMPTY \
+	"a thread that keeps running has none, and waits under 1 ms are sampled: try --exact, or profile"

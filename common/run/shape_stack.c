@@ -111,7 +111,7 @@ static int configure(struct job *job)
 		vec_push(&run->rings, &run->stacks->ring);
 	}
 	run->stacks->symbolizer.debuginfod |= state->debuginfod;
-	return stack_tracer_configure(run->stacks, &job->probe, state->config,
+	return stack_tracer_configure(run->stacks, &job->probe, &run->kernel, state->config,
 				      run->options.buffer_size);
 }
 

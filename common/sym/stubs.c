@@ -8,6 +8,9 @@
 #define ENTRY_SIZE_GUESS 96
 #define PLT_PUSHED_FROM 11
 #define STUB_SIZE_MAX 128
+/* Two functions before the destructor; it and frame_dummy's jump from there on. */
+#define CRTSTUFF_BEFORE 0x70
+#define CRTSTUFF_FROM 0x49
 
 static const u8 endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 static const u8 sub_8_from_rsp[] = { 0x48, 0x83, 0xec, 0x08 };
@@ -61,6 +64,41 @@ static void add_init(const struct elf *elf, const char *name, struct table_build
 	buf_free(&code);
 }
 
+/*
+ * GCC's crtstuff: four functions around the first entry of .fini_array. Only that one has a
+ * frame, from "cmpb $0,completed; jne; push %rbp" to "pop %rbp; ret".
+ */
+static void add_crtstuff(const struct elf *elf, struct table_builder *builder)
+{
+	const Elf64_Shdr *section = elf_section(elf, ".fini_array");
+	struct buf array = {}, code = {};
+	struct unwind_rule framed = rule_for_frame(8);
+	struct cursor entries;
+	const char *pop = NULL;
+	u64 start, push = 0;
+
+	if (section)
+		elf_read(elf, section->sh_offset, sizeof(start), &array);
+	entries = cursor_over(array.data, array.len, 0);
+	start = cursor_uint(&entries, 8);
+	if (start > CRTSTUFF_BEFORE && elf_read_address(elf, start, CRTSTUFF_FROM, &code) &&
+	    code.len == CRTSTUFF_FROM) {
+		push = skip_prefix(&code, 0, endbr64, sizeof(endbr64)) + 9;
+		if (!memcmp(code.data + push - 9, "\x80\x3d", 2) && code.data[push] == 0x55)
+			pop = memmem(code.data + push, code.len - push, "\x5d\xc3", 2);
+	}
+	if (pop && builder_begin_in_gap(builder, start - CRTSTUFF_BEFORE, CRTSTUFF_BEFORE))
+		add_rule(builder, start - CRTSTUFF_BEFORE, rule_for_frame(0));
+	if (pop && builder_begin_in_gap(builder, start, CRTSTUFF_FROM)) {
+		framed.fp_offset = -16;
+		add_rule(builder, start, rule_for_frame(0));
+		add_rule(builder, start + push + 1, framed);
+		add_rule(builder, start + (pop - code.data) + 1, rule_for_frame(0));
+	}
+	buf_free(&array);
+	buf_free(&code);
+}
+
 void stubs_add(const struct elf *elf, u64 entry_size, struct table_builder *builder)
 {
 	u64 entry = elf->header.e_entry;
@@ -71,6 +109,7 @@ void stubs_add(const struct elf *elf, u64 entry_size, struct table_builder *buil
 	add_plt(elf, ".iplt", false, builder);
 	add_init(elf, ".init", builder);
 	add_init(elf, ".fini", builder);
+	add_crtstuff(elf, builder);
 	if (entry &&
 	    builder_begin_in_gap(builder, entry, entry_size ? entry_size : ENTRY_SIZE_GUESS))
 		add_rule(builder, entry, (struct unwind_rule){ .kind = RULE_OUTERMOST });

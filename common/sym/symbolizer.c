@@ -118,19 +118,43 @@ static void name_jit(struct site *site, struct buf *name)
 	site->frame.path = "[jit]";
 }
 
-static void name_kernel(struct symbolizer *symbolizer, struct site *site, struct buf *name)
+static const char *find_in_kallsyms(struct symbolizer *symbolizer, u64 address, const char **module)
 {
-	const char *module,
-		*symbol = kallsyms_find(&symbolizer->kernel, site->frame.offset, &module);
+	const char *symbol = kallsyms_find(&symbolizer->kernel, address, module);
 	bool stale = !symbolizer->kernel_read_at ||
 		     monotonic_ns() - symbolizer->kernel_read_at > KALLSYMS_FRESH_NS;
 
 	/* Modules and BPF programs come and go, and a new one would pass for its neighbour. */
-	if (stale && (!symbol || !streq(module, "kernel"))) {
-		kallsyms_read(&symbolizer->kernel);
-		symbolizer->kernel_read_at = monotonic_ns();
-		symbol = kallsyms_find(&symbolizer->kernel, site->frame.offset, &module);
+	if (!stale || (symbol && streq(*module, "kernel")))
+		return symbol;
+	kallsyms_read(&symbolizer->kernel);
+	symbolizer->kernel_read_at = monotonic_ns();
+	return kallsyms_find(&symbolizer->kernel, address, module);
+}
+
+static const char *split_answer(char *text, const char **module)
+{
+	char *bracket = strstr(text, " [");
+
+	*module = after_prefix(text, "bpf_prog_") ? "bpf" : "kernel";
+	if (bracket) {
+		*bracket = 0;
+		*module = bracket + 2;
+		bracket[2 + strcspn(*module, "]")] = 0;
 	}
+	return after_prefix(text, "0x") ? NULL : text;
+}
+
+static void name_kernel(struct symbolizer *symbolizer, struct site *site, struct buf *name)
+{
+	struct kernel_name answer;
+	const char *module, *symbol;
+
+	if (symbolizer->ask_kernel &&
+	    symbolizer->ask_kernel(symbolizer->ask_context, site->frame.offset, &answer))
+		symbol = split_answer(answer.text, &module);
+	else
+		symbol = find_in_kallsyms(symbolizer, site->frame.offset, &module);
 	buf_printf(name, "[%s]", module);
 	site->frame.path = dict_intern(&symbolizer->strings, buf_str(name));
 	site->named = symbol;

@@ -23,6 +23,9 @@ struct site {
 struct symbolizer {
 	struct modules modules;
 	struct kallsyms kernel;
+	/* If set, it names single kernel addresses, and `kernel` stays unread. */
+	bool (*ask_kernel)(const void *context, u64 address, struct kernel_name *name);
+	const void *ask_context;
 	struct dict sites, jits, strings;
 	struct dict unnamed; /* how many frames lacked a name, by their module or JIT */
 	u64 user_frames;

@@ -25,21 +25,38 @@ bool kernel_avoids(const char *feature)
 	return list && strstr(list, feature);
 }
 
-static const struct btf_type *find_type(const struct kernel *kernel, const char *name, u32 kind)
+static void index_types(struct kernel *kernel)
 {
-	s32 id = btf__find_by_name_kind(kernel->btf, name, kind);
+	for (u32 id = 1, count = btf__type_cnt(kernel->btf); id < count; id++) {
+		const struct btf_type *type = btf__type_by_id(kernel->btf, id);
+		const char *name;
 
-	return id > 0 ? btf__type_by_id(kernel->btf, id) : NULL;
+		if (!btf_is_enum(type) && !btf_is_typedef(type))
+			continue;
+		name = btf__name_by_offset(kernel->btf, type->name_off);
+		name = btf_is_enum(type) ? name : after_prefix(name, "btf_trace_");
+		if (name && *name)
+			*(u32 *)dict_put(btf_is_enum(type) ? &kernel->enums : &kernel->tracepoints,
+					 name, strlen(name), sizeof(id)) = id;
+	}
 }
 
-bool kernel_has_struct(const struct kernel *kernel, const char *name)
+static const struct btf_type *find_type(const struct kernel *kernel, const struct dict *index,
+					const char *name)
 {
-	return find_type(kernel, name, BTF_KIND_STRUCT);
+	const u32 *id = dict_get(index, name, strlen(name));
+
+	return id ? btf__type_by_id(kernel->btf, *id) : NULL;
+}
+
+static bool has_type(const struct kernel *kernel, const char *name, u32 kind)
+{
+	return btf__find_by_name_kind(kernel->btf, name, kind) > 0;
 }
 
 s64 kernel_enum_value(const struct kernel *kernel, const char *type, const char *member)
 {
-	const struct btf_type *found = find_type(kernel, type, BTF_KIND_ENUM);
+	const struct btf_type *found = find_type(kernel, &kernel->enums, type);
 
 	for (int i = 0; found && i < btf_vlen(found); i++)
 		if (streq(btf__name_by_offset(kernel->btf, btf_enum(found)[i].name_off), member))
@@ -49,10 +66,7 @@ s64 kernel_enum_value(const struct kernel *kernel, const char *type, const char 
 
 static const struct btf_type *find_tracepoint(const struct kernel *kernel, const char *name)
 {
-	char type[128];
-
-	snprintf(type, sizeof(type), "btf_trace_%s", name);
-	return kernel_avoids(name) ? NULL : find_type(kernel, type, BTF_KIND_TYPEDEF);
+	return kernel_avoids(name) ? NULL : find_type(kernel, &kernel->tracepoints, name);
 }
 
 bool kernel_has_tracepoint(const struct kernel *kernel, const char *name)
@@ -117,6 +131,7 @@ int kernel_open(struct kernel *kernel, bool debug)
 			fail_errno("cannot read the kernel's BTF at " BTF_FILE),
 			"if the kernel is newer than libbpf, rebuild against a newer libbpf");
 
+	index_types(kernel);
 	kernel->typed_tasks =
 		kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
 		!kernel_avoids("typed-tasks");
@@ -125,10 +140,10 @@ int kernel_open(struct kernel *kernel, bool debug)
 	 * kswapd, and so deadlock in a hook that runs under a run queue's lock. Task storage
 	 * changed over in the series that added this function.
 	 */
-	kernel->growing_maps =
-		kernel_has_struct(kernel, "bpf_mem_alloc") && !kernel_avoids("growing-maps");
+	kernel->growing_maps = has_type(kernel, "bpf_mem_alloc", BTF_KIND_STRUCT) &&
+			       !kernel_avoids("growing-maps");
 	kernel->task_storage = kernel->typed_tasks && !kernel_avoids("task-storage") &&
-			       find_type(kernel, "bpf_local_storage_map_mem_usage", BTF_KIND_FUNC);
+			       has_type(kernel, "bpf_local_storage_map_mem_usage", BTF_KIND_FUNC);
 	return 0;
 }
 
@@ -136,4 +151,6 @@ void kernel_close(struct kernel *kernel)
 {
 	btf__free(kernel->btf);
 	kernel->btf = NULL;
+	dict_free(&kernel->enums);
+	dict_free(&kernel->tracepoints);
 }

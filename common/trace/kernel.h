@@ -2,10 +2,12 @@
 /* What the running kernel has, by its BTF and never by its version. */
 #pragma once
 
-#include "common/base/base.h"
+#include "common/base/dict.h"
 
 struct kernel {
 	struct btf *btf;
+	struct dict enums,
+		tracepoints; /* type ids by name, as each search of the BTF takes a millisecond */
 	bool typed_tasks, task_storage;
 	bool growing_maps; /* hashes can allocate in any context */
 };
@@ -16,7 +18,6 @@ int kernel_open(struct kernel *kernel, bool debug);
 void kernel_close(struct kernel *kernel);
 
 bool kernel_has_tracepoint(const struct kernel *kernel, const char *name);
-bool kernel_has_struct(const struct kernel *kernel, const char *name);
 /* The position of the tracepoint's argument that points to this struct, or 0. */
 u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name);
 /* The value of an enum's member, or -1. */

@@ -21,8 +21,38 @@ static u64 default_ring_size(const struct stack_config *config)
 	return MIN(size * (config->mode == UNWIND_COPY ? 2 : 1), RING_BYTES_MAX);
 }
 
+/* Runs one of the object's programs on an address, and returns its verdict. */
+static bool ask(const struct probe *probe, const char *program, u64 address)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &address, .ctx_size_in = sizeof(address));
+
+	return !bpf_prog_test_run_opts(probe_program_fd(probe, program), &options) &&
+	       options.retval;
+}
+
+static bool name_kernel_address(const void *probe, u64 address, struct kernel_name *name)
+{
+	u32 zero = 0;
+
+	return ask(probe, "name_kernel_address", address) &&
+	       !bpf_map_lookup_elem(probe_map_fd(probe, ".data.name"), &zero, name);
+}
+
+/* What kallsyms hides from this process stays hidden. */
+static void choose_kernel_names(struct symbolizer *symbolizer, struct probe *probe,
+				const struct kernel *kernel)
+{
+	if (symbolizer->ask_kernel ||
+	    kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_snprintf") < 0 ||
+	    kernel_avoids("snprintf") || kallsyms_check())
+		return;
+	probe_enable(probe, "name_kernel_address", true);
+	symbolizer->ask_kernel = name_kernel_address;
+	symbolizer->ask_context = probe;
+}
+
 int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
-			   struct stack_config config, u64 ring_size)
+			   const struct kernel *kernel, struct stack_config config, u64 ring_size)
 {
 	if (probe->runtime.job >= STACK_JOBS_MAX)
 		return fail(E2BIG, "a run has room for the stacks of its first %d tools",
@@ -35,6 +65,8 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
 	config.copy_pages =
 		MAX(COPY_BYTES_MIN, config.depth * COPY_BYTES_PER_FRAME) / STACK_PAGE_SIZE;
 	tracer->jobs[probe->runtime.job].config = config;
+	if (config.kernel)
+		choose_kernel_names(&tracer->symbolizer, probe, kernel);
 
 	ring_configure(probe, "shared_stack_ring",
 		       ring_size ? ring_size : default_ring_size(&config));
@@ -49,11 +81,7 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
 
 static bool finds_code_at(const struct probe *probe, const void *place)
 {
-	u64 address = (u64)place;
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &address, .ctx_size_in = sizeof(address));
-
-	return !bpf_prog_test_run_opts(probe_program_fd(probe, "vma_self_test"), &options) &&
-	       options.retval;
+	return ask(probe, "vma_self_test", (u64)place);
 }
 
 /* The tree's layout is private to the kernel, so see that BPF reads our own mappings right. */

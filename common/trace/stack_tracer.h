@@ -50,7 +50,7 @@ struct stack_tracer {
 
 /* `config` has the user's choices. A `ring_size` of 0 is the default. */
 int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
-			   struct stack_config config, u64 ring_size);
+			   const struct kernel *kernel, struct stack_config config, u64 ring_size);
 /* For each probe, once all are loaded. */
 int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe,
 		       const struct shared_maps *shared);

@@ -24,14 +24,25 @@
 
 @test "kernel frames are named from the system call down, and -U and -K choose a side" {
 	dd=(dd if=/dev/urandom of=/dev/null bs=64k count="$(scaled 2000 300)" status=none)
-	trace profile -F 499 -- "${dd[@]}"
-	check 'stacks | map(select((kernel_path | test("^;entry_SYSCALL_64.*;vfs_read;")) and (path | test("read;$")))) | value > 10'
+	for avoid in '' snprintf; do
+		BPFLIGHT_AVOID=$avoid trace profile -F 499 -- "${dd[@]}"
+		check 'stacks | map(select((kernel_path | test("^;entry_SYSCALL_64.*;vfs_read;")) and (path | test("read;$")))) | value > 10'
+	done
 	trace profile -F 499 -K -- "${dd[@]}"
 	check 'stacks | length > 0 and all(.user == [])'
 	"$BPFLIGHT" profile -F 499 -fda -- "${dd[@]}" >out
 	grep -qE '^dd;.*read;-;entry_SYSCALL_64[a-z_]*_\[k\];.* [0-9]+$' out
 	"$BPFLIGHT" profile -F 499 -fUa -- "${dd[@]}" >out
 	run ! grep -F '_[k]' out
+}
+
+@test "a kernel module's frames are named, with their module" {
+	guest_only 'this loads brd'
+	load_module brd rd_nr=1 /dev/ram0
+	for avoid in '' snprintf; do
+		BPFLIGHT_AVOID=$avoid trace profile -K -F 499 -- dd if=/dev/ram0 of=/dev/null iflag=direct bs=4k count=2000 status=none
+		check 'stacks | any(.kernel | any(.name == "brd_submit_bio" and .module == "[brd]"))'
+	done
 }
 
 @test "text has BCC's layout, with the heaviest stack last" {

@@ -8,7 +8,8 @@ complete_in_both() {
 	for mode in kernel copy; do
 		trace profile -U -F "$(scaled 997 99)" --unwind $mode "${@:2}"
 		echo "# $mode: $(show 'summary.stacks')" >&3
-		check "complete_share >= $1" "summary.stacks.complete >= $(scaled 500 30)"
+		# A guest takes so few samples that one is a percent.
+		check "complete_share >= $(scaled "$1" 0.95)" "summary.stacks.complete >= $(scaled 500 30)"
 	done
 }
 

@@ -6,10 +6,10 @@
 # build OUTPUT NAME [FLAGS...]: a program whose hot function is NAME.
 build() { gcc -O2 -fomit-frame-pointer -DHOT="\"$2\"" -o "$1" "$WORKLOADS/named.c" "${@:3}"; }
 
-# The heaviest stack of ./out must be complete, and its leaf match.
+# The leaf that has the most samples in the file "program" must match, and its stacks be complete.
 leaf_is() {
-	show 'stacks[0] | path'
-	check --arg leaf "$1" 'stacks[0] | .complete and (.user[-1].name | test($leaf))'
+	local hottest='stacks | map(select(.user[-1].module == "program")) | group_by(.user[-1].name) | max_by(value)'
+	check --arg leaf "$1" "$hottest"' | value >= 5 and all(.complete and (.user[-1].name | test($leaf)))'
 }
 
 names_leaf() {

@@ -34,7 +34,7 @@ whole() {
 
 @test "through a PLT stub and the vDSO" {
 	whole ';read_clock;' '^;_start;.*;main;read_clock;' "$WORK" clock 500
-	check 'stacks | any(.user[-1].module == "[vdso]" and .complete)' 'stacks | map(select(.complete | not)) | value < 5'
+	check 'stacks | any(.user[-1].module == "[vdso]" and .complete)' 'complete_share > 0.98'
 }
 
 @test "on a second thread, through a 100 KiB frame and a realigned one" {

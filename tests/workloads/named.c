@@ -13,7 +13,9 @@ static volatile long sink;
 
 __attribute__((noinline)) void hot(long milliseconds)
 {
-	while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
+	clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000);
+
+	while (clock() < end)
 		for (int i = 0; i < 200000; i++)
 			sink++;
 }

@@ -14,12 +14,7 @@ const struct tool offcputime_tool = {
 	.summary = "where threads wait, by stack",
 	.cost = "runs at every context switch, and takes a stack, in a few microseconds, for each millisecond that a thread waits.",
 	.subject = "waits",
-	.if_empty =
-		"a thread that keeps running has none, and waits under 1 ms are sampled: try --exact, or profile",
+	.if_empty = OFFCPU_IF_EMPTY,
 	.examples = examples,
-	.shape = &stack_shape,
-	.bpf = &offcpu_image,
-	.opts = offcpu_opts,
-	.state_size = sizeof(struct offcpu),
-	.stages = OFFCPU_STAGES(offcpu_prepare),
+	OFFCPU_TOOL,
 };

@@ -13,13 +13,8 @@ const struct tool offwaketime_tool = {
 	.summary = "where threads wait, and the stack that wakes them",
 	.cost = "as offcputime, with two stacks for each wait; it also runs briefly at every wakeup and interrupt.",
 	.subject = "waits",
-	.if_empty =
-		"a thread that keeps running has none, and waits under 1 ms are sampled: try --exact, or profile",
+	.if_empty = OFFCPU_IF_EMPTY,
 	.examples = examples,
-	.shape = &stack_shape,
-	.bpf = &offcpu_image,
-	.opts = offcpu_opts,
-	.state_size = sizeof(struct offcpu),
 	.defaults = &(const struct offcpu){ .config.wakers = true },
-	.stages = OFFCPU_STAGES(offcpu_prepare),
+	OFFCPU_TOOL,
 };

@@ -14,10 +14,6 @@ const struct tool wakeuptime_tool = {
 	.subject = "wakeups",
 	.if_empty = "a thread that is never woken has no waker: offcputime shows where it sleeps",
 	.examples = examples,
-	.shape = &stack_shape,
-	.bpf = &offcpu_image,
-	.opts = offcpu_opts,
-	.state_size = sizeof(struct offcpu),
 	.defaults = &(const struct offcpu){ .config = { .wakers = true, .only_wakers = true } },
-	.stages = OFFCPU_STAGES(offcpu_prepare),
+	OFFCPU_TOOL,
 };

@@ -38,6 +38,11 @@ struct stack_config {
 	bool user, kernel;
 };
 
+/* "function", "function [module]", or "0xADDRESS". */
+struct kernel_name {
+	char text[576];
+};
+
 /* What user space has learnt of a file. */
 struct file_info {
 	u32 ready; /* its table, which may be empty, is in the kernel */

@@ -8,6 +8,7 @@
 #include "bpf/lib/task.h"
 
 #define MAPLE_SLOTS 16
+#define CACHED_RULES 256
 
 const volatile struct stack_config stacks SEC(".rodata.stacks");
 /* Set by the loader if the kernel's VMA tree is not laid out as vma.h expects. */
@@ -21,6 +22,12 @@ struct vma_search {
 	u64 pivots[MAPLE_SLOTS], slots[MAPLE_SLOTS];
 	u32 nr_pivots;
 	bool is_leaf;
+};
+
+/* A file's rules never change, so a stale entry is still right. */
+struct cached_rule {
+	u64 file, offset;
+	struct unwind_rule rule;
 };
 
 struct capture {
@@ -40,6 +47,7 @@ struct capture {
 	struct {
 		u64 dentry, mount;
 	} path;
+	struct cached_rule cached_rules[CACHED_RULES];
 	struct total_record total;
 	struct python_name_record python_name;
 	struct kernel_stack_record kernel;

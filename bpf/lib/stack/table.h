@@ -23,7 +23,7 @@ TABLE(shared_rows, struct unwind_row, 1 << ROW_BITS);
 TABLE(shared_rules, struct unwind_rule, 1 << 17);
 
 /* Sets `rule` for an offset in the file of `info`, whose first row is at offset 0. */
-GLOBAL int find_rule(u32 slot, u64 offset)
+GLOBAL int search_table(u32 slot, u64 offset)
 {
 	struct capture *capture = capture_at(slot);
 	const struct unwind_rule *rule;
@@ -60,4 +60,16 @@ GLOBAL int find_rule(u32 slot, u64 offset)
 	if (rule)
 		capture->rule = *rule;
 	return 0;
+}
+
+/* Samples are far enough apart that each step of a search misses the CPU's caches. */
+static __always_inline void find_rule(struct capture *capture, u32 slot, u64 offset)
+{
+	struct cached_rule *cached = &capture->cached_rules[hash_add(0, offset) % CACHED_RULES];
+
+	if (cached->file != capture->mapping.file || cached->offset != offset) {
+		search_table(slot, offset);
+		*cached = (struct cached_rule){ capture->mapping.file, offset, capture->rule };
+	}
+	capture->rule = cached->rule;
 }

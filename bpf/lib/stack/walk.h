@@ -9,7 +9,7 @@
 #if KERNEL_UNWIND
 #include "bpf/lib/stack/table.h"
 #else
-#define find_rule(slot, offset) ((void)0)
+#define find_rule(capture, slot, offset) ((void)0)
 #endif
 
 GLOBAL int step_to_caller(u32 slot)
@@ -61,7 +61,7 @@ GLOBAL int walk_frame(u32 slot)
 	} else if (stacks.mode != UNWIND_FP) {
 		if (!capture->info.ready)
 			return end_walk(capture, END_TABLE_PENDING);
-		find_rule(slot, offset);
+		find_rule(capture, slot, offset);
 	}
 	frame = next_frame(capture, stacks.depth);
 	if (!frame)
