@@ -111,8 +111,14 @@ static int open_mapped(struct modules *modules, const struct mapped_file *file, 
 		fd = open_same(AT_FDCWD, link, file, status);
 	if (fd < 0)
 		fd = open_same(root, file->path, file, status);
-	/* An inode number alone cannot vouch for a path outside the process's namespace. */
-	return fd < 0 && file->facts.size ? open_same(AT_FDCWD, file->path, file, status) : fd;
+	/*
+	 * We may see the file under our own root, which in a chroot lacks the start of the path. An
+	 * inode number alone could not vouch for that.
+	 */
+	for (const char *tail = file->path; fd < 0 && file->facts.size && tail;
+	     tail = strchr(tail + 1, '/'))
+		fd = open_same(AT_FDCWD, tail, file, status);
+	return fd;
 }
 
 static struct module *module_for(struct modules *modules, const void *identity, size_t size,

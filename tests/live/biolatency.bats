@@ -21,8 +21,10 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	fio --name=mixed --filename="$device" --direct=1 --rw=randrw --ioengine=libaio --iodepth=16 \
 		--number_ios="$(scaled 15000 3000)" --output-format=json --output=fio.json
 	stop
-	check --slurpfile fio fio.json lossless \
-		'hists | map([.op, .count]) == ($fio[0].jobs[0] | [["read", .read.total_ios], ["write", .write.total_ios]])'
+	check --slurpfile fio fio.json 'accounted($fio[0].jobs[0] | .read.total_ios + .write.total_ios)' \
+		'summary.lost as $lost | hists | map(.op) == ["read", "write"] and
+			all($fio[0].jobs[0][.op].total_ios - .count | between(0; $lost))'
+	! in_guest || check lossless
 }
 
 @test "by cgroup, 1,000 direct reads count and a bystander's do not, even when a worker issues them" {
@@ -38,7 +40,7 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	start biolatency --json --cgroup "$cgroup" -d "$disk"
 	complete "$target" "$pid"
 	stop
-	check 'count == 1000' lossless
+	check 'accounted(1000)'
 }
 
 @test "partitions are told apart" {

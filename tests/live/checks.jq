@@ -12,6 +12,9 @@ def between($low; $high): . >= $low and . <= $high;
 def near($truth; $share): between($truth * (1 - $share); $truth * (1 + $share));
 def note($pattern): summary.notes | any(test($pattern));
 def lossless: summary.lost == 0;
+# Some kernels skip a tracepoint now and then. Such an event must be counted, and must be rare.
+def accounted($truth): count + summary.lost == $truth and summary.lost <= $truth / 20;
+def only_unmatched: summary.lost == summary.lost_by.unmatched;
 
 # A stack's names from the root, as ";main;leaf;".
 def path: ";" + (.user | map(.name) | join(";")) + ";";

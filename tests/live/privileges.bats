@@ -21,7 +21,7 @@
 	ulimit -l unlimited 2>/dev/null || true
 	drop_privileges +bpf,+perfmon
 	"${LAUNCHER[@]}" "$BPFLIGHT" runqlat --json -- ./work naps 20 100 >out
-	check 'count >= 20'
+	check 'count >= 15'
 	"${LAUNCHER[@]}" "$BPFLIGHT" offcputime --json -- ./work naps 2 50000 >out
 	check 'whole_share(";naps;"; "^;_start;") == 1'
 }

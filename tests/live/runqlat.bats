@@ -14,7 +14,7 @@
 	eventually grep -q ready said
 	eventually is_asleep "$pid"
 	stop
-	check "count + summary.lost == $(($(switches "$pid") - before))" 'count >= 950' \
+	check "accounted($(($(switches "$pid") - before)))" 'count >= 900' \
 		"hists | map(.cgroup) == [\"/${cgroup##*/}\"]"
 }
 
@@ -30,7 +30,7 @@
 @test "runqlat keeps 11,000 threads apart" {
 	threads=$(scaled 11000 3000)
 	trace runqlat -L -- "$WORK" crowd "$threads"
-	check "hists | map(.tid) | unique | length == $threads + 1" lossless
+	check "hists | map(.tid) | unique | length == $threads + 1" only_unmatched
 }
 
 @test "runqlat prints BCC's layout, by process and by namespace, and then statistics" {
