@@ -18,7 +18,7 @@
 /* Its callback entry points allocate nothing, so jumping out of them is safe. */
 static struct {
 	sigjmp_buf escape;
-	volatile sig_atomic_t running, timeouts;
+	volatile sig_atomic_t running, timed_out;
 	char text[SYMBOL_NAME_MAX];
 	size_t len;
 } attempt;
@@ -36,7 +36,7 @@ static void give_up(int signal_number)
 {
 	if (!attempt.running)
 		return;
-	attempt.timeouts++;
+	attempt.timed_out = true;
 	siglongjmp(attempt.escape, 1);
 }
 
@@ -64,30 +64,32 @@ static bool run_demanglers(const char *name)
 	return cplus_demangle_v3_callback(name, 0, collect, NULL);
 }
 
-static bool add_demangled(struct buf *out, const char *name)
+static bool add_demangled(struct buf *out, const char *name, u32 *timeouts)
 {
 	volatile bool done = false;
 
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') || strlen(name) > MANGLED_MAX ||
-	    attempt.timeouts >= TIMEOUTS_MAX)
+	    *timeouts >= TIMEOUTS_MAX)
 		return false;
+	attempt.timed_out = false;
 	if (!sigsetjmp(attempt.escape, false)) {
 		set_watchdog(PATIENCE_US);
 		done = run_demanglers(name) && attempt.len;
 	}
 	set_watchdog(0);
+	*timeouts += attempt.timed_out;
 	if (done)
 		buf_add(out, attempt.text, attempt.len);
 	return done;
 }
 #else
-static bool add_demangled(struct buf *out, const char *name)
+static bool add_demangled(struct buf *out, const char *name, u32 *timeouts)
 {
 	return false;
 }
 #endif
 
-void demangle(struct buf *out, const char *symbol)
+void demangle(struct buf *out, const char *symbol, u32 *timeouts)
 {
 	char *name = str_format("%.*s", SYMBOL_NAME_MAX, symbol), *version = strchr(name, '@');
 
@@ -95,7 +97,7 @@ void demangle(struct buf *out, const char *symbol)
 	if (version && version != name &&
 	    (version[1] == '@' || (version[1] >= 'A' && version[1] <= 'Z')))
 		*version = 0;
-	if (!add_demangled(out, name))
+	if (!add_demangled(out, name, timeouts))
 		buf_puts(out, name);
 	free(name);
 }

@@ -6,5 +6,6 @@
 /*
  * Appends a symbol's name for people: without its ELF version, and for C++ and Rust demangled,
  * without parameters or hash. One that is malformed, or would be over 4096 bytes, stays as it is.
+ * `timeouts` counts the names of one file that took too long; after a few, none of its is tried.
  */
-void demangle(struct buf *out, const char *symbol);
+void demangle(struct buf *out, const char *symbol, u32 *timeouts);

@@ -98,7 +98,7 @@ bool module_name(struct module *module, u64 offset, struct buf *out)
 	const char *symbol = module_symbol(module, offset);
 
 	if (symbol && *symbol)
-		demangle(out, symbol);
+		demangle(out, symbol, &module->demangling_timeouts);
 	else
 		buf_printf(out, "%s+0x%llx", base_name(module->path),
 			   function_start(module, offset));

@@ -24,6 +24,7 @@ struct module {
 	segment_vec segments;
 	struct unwind_table table;
 	struct symtab symbols;
+	u32 demangling_timeouts;
 	bool has_all_symbols, asked_debuginfod;
 	struct python_binary python;
 };

@@ -163,7 +163,7 @@ static void name_kernel(struct symbolizer *symbolizer, struct site *site, struct
 		site->frame.offset = 0;
 	name->len = 0;
 	if (symbol)
-		demangle(name, symbol);
+		demangle(name, symbol, &(u32){ 0 });
 	else if (symbolizer->kernel.hidden)
 		buf_puts(name, "[kernel]");
 	else

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct buf symbol = {}, name = {};
 
 	buf_add(&symbol, data, size);
-	demangle(&name, buf_str(&symbol));
+	demangle(&name, buf_str(&symbol), &(u32){ 0 });
 	REQUIRE(name.len <= SYMBOL_NAME_MAX);
 	buf_free(&symbol);
 	buf_free(&name);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/base/clock.h"
 #include "common/sym/demangle.h"
 #include "common/sym/kallsyms.h"
 #include "common/sym/module.h"
@@ -91,7 +90,7 @@ static void assert_demangles(const char *symbol, const char *expected)
 {
 	struct buf name = {};
 
-	demangle(&name, symbol);
+	demangle(&name, symbol, &(u32){ 0 });
 	assert_buf(&name, expected);
 }
 
@@ -109,8 +108,12 @@ TEST(a_name_that_would_demangle_for_ever_stays_as_it_is)
 {
 	/* It declares 62^10 lifetimes, in a part that is not printed. */
 	const char *endless = "_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE";
+	struct buf name = {};
+	u32 timeouts = 0;
 
-	assert_demangles(endless, endless);
+	demangle(&name, endless, &timeouts);
+	assert_buf(&name, endless);
+	assert_int_equal(timeouts, 1);
 }
 
 TEST(a_file_cut_short_anywhere_loads_without_harm)
