@@ -3,18 +3,20 @@
 #include "bpf/lib/hist.h"
 #include "bpf/lib/scope.h"
 
+/* A task's count of switches numbers its waits, which shows any whose hooks did not run. */
 struct queued {
-	u64 since;    /* 0 unless the task is waiting for a CPU */
-	u64 switches; /* its count then, which shows whether it has run since, unseen */
+	u64 since;
+	u64 begun;    /* the wait that `since` is the start of */
+	u64 finished; /* the last that is accounted for */
 };
 
 CONFIG(struct runqlat_config);
 TASK_STATE(queued, struct queued)
 HIST_BY_KEY(struct runqlat_key)
 
-static __always_inline u64 task_switches(struct task_struct *task)
+static __always_inline u64 wait_number(struct task_struct *task)
 {
-	return KREAD(task, nvcsw) + KREAD(task, nivcsw);
+	return 1 + KREAD(task, nvcsw) + KREAD(task, nivcsw);
 }
 
 /* The state to put the time in, or NULL if this starts no wait that we want. */
@@ -22,14 +24,14 @@ static __always_inline struct queued *begin_wait(struct task_struct *task)
 {
 	struct queued *queued =
 		!task_is_idle(task) && scope_has_task(task) ? queued_create(task) : NULL;
-	u64 switches = task_switches(task);
+	u64 number = wait_number(task);
 
 	/* A task that was preempted on its way to sleep can be woken while it waits. */
-	if (!queued || (queued->since && queued->switches == switches))
+	if (!queued || queued->begun == number)
 		return NULL;
-	if (queued->since)
-		lose(LOSS_UNMATCHED);
-	queued->switches = switches;
+	if (!queued->begun)
+		queued->finished = number - 1;
+	queued->begun = number;
 	return queued;
 }
 
@@ -37,18 +39,15 @@ static __always_inline struct queued *begin_wait(struct task_struct *task)
 static __always_inline u64 end_wait(struct task_struct *task)
 {
 	struct queued *queued = task_is_idle(task) ? NULL : queued_find(task);
-	u64 since = queued ? queued->since : 0;
+	u64 number = wait_number(task), missed;
 
-	if (!queued)
+	if (!queued || queued->finished >= number)
 		return 0;
-	queued->since = 0;
-	if (since && queued->switches == task_switches(task))
-		return since;
-	if (since)
-		lose(LOSS_UNMATCHED);
-	if (scope_has_task(task))
-		lose(LOSS_UNMATCHED);
-	return 0;
+	missed = number - queued->finished - (queued->begun == number);
+	queued->finished = number;
+	if (missed && scope_has_task(task))
+		lose_many(LOSS_UNMATCHED, missed);
+	return queued->begun == number ? queued->since : 0;
 }
 
 static __always_inline int woken(struct task_struct *task)

@@ -73,13 +73,18 @@ static __always_inline u64 at_most(u64 value, u64 limit)
 
 MAP(losses, PERCPU_ARRAY, u32, u64, LOSS_REASONS);
 
-static __always_inline void lose(enum loss_reason reason)
+static __always_inline void lose_many(enum loss_reason reason, u64 events)
 {
 	u32 index = reason;
 	u64 *count = bpf_map_lookup_elem(&losses, &index);
 
 	if (count)
-		__sync_fetch_and_add(count, 1);
+		__sync_fetch_and_add(count, events);
+}
+
+static __always_inline void lose(enum loss_reason reason)
+{
+	lose_many(reason, 1);
 }
 
 /* The entry for a key, made from `initial` if there is none. NULL when the map is full. */

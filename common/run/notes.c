@@ -33,7 +33,7 @@ void run_note_losses(struct run *run)
 			"they came faster than they were read: raise --buffer-size, narrow the scope, or write to a file",
 		[LOSS_MAP_FULL] = "a table was full: raise --map-size, or narrow the scope",
 		[LOSS_NO_MEMORY] = "the kernel had no memory for a task's state: narrow the scope",
-		[LOSS_UNMATCHED] = "the kernel reported only their start, or only their end",
+		[LOSS_UNMATCHED] = "the kernel did not report both their start and their end",
 		[LOSS_RECURSION] =
 			"the kernel skipped a hook that was already running on that CPU; they may have been outside the scope",
 	};

@@ -12,8 +12,11 @@ def between($low; $high): . >= $low and . <= $high;
 def near($truth; $share): between($truth * (1 - $share); $truth * (1 + $share));
 def note($pattern): summary.notes | any(test($pattern));
 def lossless: summary.lost == 0;
-# Some kernels skip a tracepoint now and then. Such an event must be counted, and must be rare.
-def accounted($truth): count + summary.lost == $truth and summary.lost <= $truth / 20;
+# Some hosts' kernels skip a tracepoint now and then. That must be rare, and counted, though only
+# a later event of the same thread or request can reveal it. The guests' kernels never do.
+def accounted($truth):
+	if $ENV.IN_GUEST then count == $truth and lossless
+	else ($truth - count - summary.lost | between(0; 2)) and summary.lost <= $truth / 20 end;
 def only_unmatched: summary.lost == summary.lost_by.unmatched;
 
 # A stack's names from the root, as ";main;leaf;".
