@@ -14,6 +14,8 @@ sums_naps() {
 
 @test "offcputime sums the time asleep by stack, and leaves out a bystander" {
 	sums_naps
+	# The guests' kernels lack sched_exit_tp, so this shows that the kprobe did the work.
+	! in_guest || check 'note("at every context switch") | not'
 }
 
 @test "the same with no hook on the way back, in both modes" {
