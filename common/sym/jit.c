@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/base/clock.h"
 #include "common/sym/perf_map.h"
 #include "common/sys/file.h"
 #include "common/sys/proc.h"
@@ -49,8 +50,7 @@ void jit_refresh(struct jit *jit)
 	jit->read_size = status.st_size;
 	/* Anyone can write to /tmp, and an earlier process of this pid may have left its map. */
 	if ((status.st_uid && status.st_uid != jit->uid) ||
-	    status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec + CLOCK_SLACK_NS <
-		    jit->started)
+	    timespec_ns(status.st_mtim) + CLOCK_SLACK_NS < jit->started)
 		jit->state = JIT_FOREIGN_MAP;
 	else if (status.st_size > PERF_MAP_SIZE_MAX || !perf_map_parse(fd, &jit->names))
 		jit->state = JIT_HUGE_MAP;

@@ -9,16 +9,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/sys/file.h"
 #include "common/sys/proc.h"
 
 #define TOTAL_BYTES_MAX (1 << 30)
 #define ROOTS_MAX 256
-
-static u64 mtime_of(const struct stat *status)
-{
-	return status->st_mtim.tv_sec * NS_PER_SEC + status->st_mtim.tv_nsec;
-}
 
 static int open_root(u32 tid, u32 mount_namespace)
 {
@@ -79,7 +75,7 @@ static bool is_same_file(int fd, const struct file_facts *facts, struct stat *st
 		return false;
 	if (!facts->size)
 		return status->st_ino == facts->inode;
-	if ((u64)status->st_size != facts->size || mtime_of(status) != facts->mtime_ns)
+	if ((u64)status->st_size != facts->size || timespec_ns(status->st_mtim) != facts->mtime_ns)
 		return false;
 	/* These two show inode numbers of their own making. */
 	return status->st_ino == facts->inode ||
@@ -145,7 +141,7 @@ struct module *modules_open(struct modules *modules, const struct mapped_file *f
 	identity[1] = status.st_dev;
 	identity[2] = status.st_ino;
 	identity[3] = status.st_size;
-	identity[4] = mtime_of(&status);
+	identity[4] = timespec_ns(status.st_mtim);
 	module = module_for(modules, identity, sizeof(identity), file->path);
 	if (module->state != MODULE_UNOPENED) {
 		close(fd);
@@ -155,7 +151,7 @@ struct module *modules_open(struct modules *modules, const struct mapped_file *f
 	module->fd = fd;
 	module->mount_namespace = file->mount_namespace;
 	module->size = status.st_size;
-	module->mtime_ns = mtime_of(&status);
+	module->mtime_ns = timespec_ns(status.st_mtim);
 	return module;
 }
 
@@ -178,7 +174,7 @@ static bool is_unchanged(const struct module *module)
 	struct stat status;
 
 	return !fstat(module->fd, &status) && (u64)status.st_size == module->size &&
-	       mtime_of(&status) == module->mtime_ns;
+	       timespec_ns(status.st_mtim) == module->mtime_ns;
 }
 
 void modules_load(struct modules *modules, struct module *module)

@@ -71,5 +71,8 @@ int probe_set_window(struct probe *probe, bool open, u32 generation);
 void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS]);
 void probe_close(struct probe *probe);
 
+/* The entries of a loaded map, or the bytes of a ring; 0 if there is no such map. */
+u32 map_capacity(int map_fd);
+
 int shared_map_fd(const struct shared_maps *shared, const char *map);
 void shared_maps_close(struct shared_maps *shared);

@@ -22,6 +22,14 @@ int probe_program_fd(const struct probe *probe, const char *program)
 	return bpf_program__fd(find_program(probe, program));
 }
 
+u32 map_capacity(int map_fd)
+{
+	struct bpf_map_info info = {};
+	u32 size = sizeof(info);
+
+	return map_fd < 0 || bpf_obj_get_info_by_fd(map_fd, &info, &size) ? 0 : info.max_entries;
+}
+
 static int refuse_attach(const struct bpf_program *program)
 {
 	return with_fix(fail_errno("cannot attach to %s", bpf_program__section_name(program)),

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/trace/ring.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
@@ -32,13 +31,10 @@ static int pass_on(void *context, void *data, size_t size)
 int ring_open(struct ring *ring, int map_fd,
 	      void (*consume)(void *context, const void *data, size_t size), void *context)
 {
-	struct bpf_map_info info = {};
-	u32 size = sizeof(info);
-
 	*ring = (struct ring){ .fd = map_fd, .consume = consume, .context = context };
-	if (!bpf_obj_get_info_by_fd(map_fd, &info, &size))
+	ring->size = map_capacity(map_fd);
+	if (ring->size)
 		ring->buffer = ring_buffer__new(map_fd, pass_on, ring, NULL);
-	ring->size = info.max_entries;
 	return ring->buffer ? 0 : fail_errno("cannot map the ring buffer");
 }
 

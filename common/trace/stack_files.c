@@ -14,14 +14,6 @@ struct known_file {
 	bool published;
 };
 
-static u32 capacity_of(int map_fd)
-{
-	struct bpf_map_info info = {};
-	u32 size = sizeof(info);
-
-	return map_fd < 0 || bpf_obj_get_info_by_fd(map_fd, &info, &size) ? 0 : info.max_entries;
-}
-
 static struct known_file *known_file(struct stack_files *files, u64 id)
 {
 	return dict_put(&files->by_id, &id, sizeof(id), sizeof(struct known_file));
@@ -36,8 +28,8 @@ void stack_files_start(struct stack_files *files, struct modules *modules,
 		.rows_fd = shared_map_fd(shared, "shared_rows"),
 		.rules_fd = shared_map_fd(shared, "shared_rules"),
 	};
-	files->rows_max = capacity_of(files->rows_fd);
-	files->rules_max = capacity_of(files->rules_fd);
+	files->rows_max = map_capacity(files->rows_fd);
+	files->rules_max = map_capacity(files->rules_fd);
 	known_file(files, FILE_VDSO)->module = modules_vdso(modules);
 	stack_files_publish(files, FILE_VDSO);
 }
