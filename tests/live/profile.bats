@@ -38,9 +38,9 @@
 
 @test "a kernel module's frames are named, with their module" {
 	guest_only 'this loads brd'
-	load_module brd rd_nr=1 /dev/ram0
+	load_module brd rd_nr=1 rd_size=1048576 /dev/ram0
 	for avoid in '' snprintf; do
-		BPFLIGHT_AVOID=$avoid trace profile -K -F 499 -- dd if=/dev/ram0 of=/dev/null iflag=direct bs=4k count=2000 status=none
+		BPFLIGHT_AVOID=$avoid trace profile -K -F 499 -- dd if=/dev/ram0 of=/dev/null iflag=direct bs=1M count=400 status=none
 		check 'stacks | any(.kernel | any(.name == "brd_submit_bio" and .module == "[brd]"))'
 	done
 }
