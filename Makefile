@@ -47,7 +47,9 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/gen/flags
 	@$(BPFTOOL) gen object $@ $@.full && rm $@.full
 
 # The compiler's dependency lists leave out what EMBED() includes.
-$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l BPF_IMAGE $(SOURCES))): $(BPF_OBJECTS)
+embedders := $(shell grep -oE '^BPF_IMAGE.[a-z_0-9]+|[a-z_0-9]+\.bpf\.o' $(SOURCES) | \
+	sed -E 's/BPF_IMAGE.(.*)/\1.bpf.o/; s|\.c:|.o:$(BUILD)/bpf/|')
+$(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)))
 $(BUILD)/common/out/html.o: common/out/flame.html common/out/flame.js
 
 # Writes stdin to the target only if that changes it.

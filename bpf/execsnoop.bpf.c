@@ -126,27 +126,25 @@ DEFINE_LOOP(copy_arguments, copy_argument, FAILED_ARGS_MAX)
 SEC("?tp_btf/sys_exit")
 int BPF_PROG(failed, struct pt_regs *regs, long result)
 {
-	struct task_struct *task;
+	struct syscall call;
 	struct draft *draft;
-	enum syscall_abi abi;
 	u64 filename;
 	u32 slot;
 	bool at;
 
 	if ((int)result >= 0 || (int)result == -ERESTARTNOINTR)
 		return 0;
-	task = current_task();
-	abi = syscall_abi(task, regs);
-	at = syscall_is(regs, abi, config.execveat);
-	if ((!at && !syscall_is(regs, abi, config.execve)) || !scope_has_task(task))
+	if (!syscall_select(&call, regs) || !scope_has_task(call.task))
 		return 0;
+	syscall_read_args(&call, regs);
+	at = call.kind == CALL_EXECVEAT;
 	slot = draft_slot(ROLE_FAILURE);
-	draft = begin(task, slot, -(int)result);
+	draft = begin(call.task, slot, -(int)result);
 	if (!draft)
 		return 0;
-	filename = at ? syscall_arg(regs, abi, 1) : syscall_arg(regs, abi, 0);
-	draft->argv = at ? syscall_arg(regs, abi, 2) : syscall_arg(regs, abi, 1);
-	draft->pointer_size = abi == ABI_NATIVE ? 8 : 4;
+	filename = at ? call.args[1] : call.args[0];
+	draft->argv = at ? call.args[2] : call.args[1];
+	draft->pointer_size = call.abi == ABI_NATIVE ? 8 : 4;
 	set_filename_size(&draft->event,
 			  bpf_probe_read_user_str(draft->text, PATH_SIZE, (void *)filename));
 	if (!copy_arguments(slot))

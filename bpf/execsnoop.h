@@ -2,12 +2,15 @@
 #pragma once
 
 #include "bpf/lib/shared/event.h"
-#include "bpf/lib/shared/syscall.h"
 
 #define EXEC_ARGS_SIZE 32768
 
+enum {
+	CALL_EXECVE = 1,
+	CALL_EXECVEAT
+};
+
 struct execsnoop_config {
-	s32 execve[ABI_COUNT], execveat[ABI_COUNT];
 	u32 ppid;
 	bool by_ppid;
 };

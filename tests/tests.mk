@@ -26,7 +26,7 @@ run: deps
 test unit live guest:
 	@tests/install-packages build test
 	@$(MAKE) --no-print-directory -j$(shell nproc) test-programs
-	@BUILD=$(abspath $(BUILD)) GUESTS='$(GUESTS)' tests/run $(if $(filter test,$@),unit live guest,$@)
+	@BUILD=$(abspath $(BUILD)) GUESTS='$(GUESTS)' DEAL=$(filter test,$@) tests/run $(if $(filter test,$@),unit live guest,$@)
 
 lint:
 	@tests/install-packages build test lint

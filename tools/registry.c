@@ -18,10 +18,18 @@ const struct command *const commands[] = {
 	&report_command, &doctor_command, &list_command, &help_command, NULL,
 };
 
+static bool goes_by(const struct tool *tool, const char *name)
+{
+	for (const char *const *alias = tool->aliases; alias && *alias; alias++)
+		if (streq(*alias, name))
+			return true;
+	return streq(tool->name, name);
+}
+
 const struct tool *tool_named(const char *name)
 {
 	for (const struct listed_tool *listed = tools; listed->tool; listed++)
-		if (streq(listed->tool->name, name))
+		if (goes_by(listed->tool, name))
 			return listed->tool;
 	return NULL;
 }

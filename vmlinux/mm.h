@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#define PAGE_SHIFT 12
+
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;

@@ -55,6 +55,8 @@ struct task_struct {
 	unsigned long nivcsw;
 	const struct cred *real_cred;
 	char comm[16];
+	struct fs_struct *fs;
+	struct files_struct *files;
 	struct css_set *cgroups;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;

@@ -16,6 +16,9 @@
 #include "vmlinux/cgroup.h"
 #include "vmlinux/fs.h"
 #include "vmlinux/mm.h"
+#include "vmlinux/net.h"
+#include "vmlinux/process.h"
+#include "vmlinux/sched.h"
 #include "vmlinux/task.h"
 
 #if defined(__TARGET_ARCH_x86)

@@ -6,6 +6,7 @@
 #define USER32_CS 0x23
 
 struct pt_regs {
+	unsigned long bp;
 	unsigned long bx;
 	unsigned long r10;
 	unsigned long r9;

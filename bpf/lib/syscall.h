@@ -1,41 +1,92 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The number and arguments of the system call in progress, for every ABI. */
+/*
+ * The system call in progress, in every ABI. A program on sys_enter or sys_exit runs for each call
+ * on the host, so syscall_select() comes first in it. Prefer sys_exit alone: the arguments are
+ * still in place there, and the kernel has paged in the strings that they point to.
+ */
 #pragma once
 
 #include "bpf/lib/shared/syscall.h"
 #include "bpf/lib/task.h"
 
-static __always_inline long syscall_number(struct pt_regs *regs)
+#define ERRNO_MAX 4095
+
+const volatile struct syscall_filter syscall_filter SEC(".rodata.syscalls");
+
+struct syscall {
+	struct task_struct *task;
+	enum syscall_abi abi;
+	u32 number; /* without x32's bit */
+	u32 kind;
+	u64 args[6];
+};
+
+static __always_inline u32 syscall_number(struct pt_regs *regs)
 {
-	return regs->orig_ax;
+	return (u32)regs->orig_ax & ~X32_SYSCALL_BIT;
 }
 
-static __always_inline enum syscall_abi syscall_abi(struct task_struct *task, struct pt_regs *regs)
+/* Fills in all but `kind` and `args`. */
+static __always_inline void syscall_identify(struct syscall *call, struct pt_regs *regs)
 {
+	struct task_struct *task = current_task();
+
+	call->task = task;
+	call->number = syscall_number(regs);
 	if (KREAD((struct task_struct___arch *)task, thread_info.status) & TS_COMPAT)
-		return ABI_COMPAT;
-	return syscall_number(regs) & X32_SYSCALL_BIT ? ABI_X32 : ABI_NATIVE;
+		call->abi = ABI_COMPAT;
+	else
+		call->abi = regs->orig_ax & X32_SYSCALL_BIT ? ABI_X32 : ABI_NATIVE;
 }
 
-/* One of the first three arguments. They are still in place when the call returns. */
-static __always_inline u64 syscall_arg(struct pt_regs *regs, enum syscall_abi abi, int index)
+/* Fills in all but `args`, if the call is one that the loader selected. */
+static __always_inline bool syscall_select(struct syscall *call, struct pt_regs *regs)
 {
-	if (abi == ABI_COMPAT)
-		return (u32)(index == 0	  ? BPF_CORE_READ(regs, bx)
-			     : index == 1 ? BPF_CORE_READ(regs, cx)
-					  : BPF_CORE_READ(regs, dx));
-	return index == 0   ? BPF_CORE_READ(regs, di)
-	       : index == 1 ? BPF_CORE_READ(regs, si)
-			    : BPF_CORE_READ(regs, dx);
+	u64 number = syscall_number(regs);
+
+	barrier_var(number);
+	if (number >= SYSCALLS_MAX || !syscall_filter.in_any_abi[number])
+		return false;
+	syscall_identify(call, regs);
+	call->kind = syscall_filter.kinds[call->abi][number];
+	return call->kind;
 }
 
-/* `numbers` holds one call's number in each ABI. */
-static __always_inline bool syscall_is(struct pt_regs *regs, enum syscall_abi abi,
-				       const volatile s32 numbers[ABI_COUNT])
-{
-	s32 native = numbers[ABI_NATIVE], compat = numbers[ABI_COMPAT], x32 = numbers[ABI_X32];
+/* Without the barrier, two branches' loads fold into one that the verifier refuses. */
+#define REGISTER(regs, name)               \
+	({                                 \
+		u64 value_ = (regs)->name; \
+		barrier_var(value_);       \
+		value_;                    \
+	})
 
-	return (s32)syscall_number(regs) == (abi == ABI_NATIVE	 ? native
-					     : abi == ABI_COMPAT ? compat
-								 : x32);
+static __always_inline void syscall_read_args(struct syscall *call, struct pt_regs *regs)
+{
+	if (call->abi == ABI_COMPAT) {
+		call->args[0] = (u32)REGISTER(regs, bx);
+		call->args[1] = (u32)REGISTER(regs, cx);
+		call->args[2] = (u32)REGISTER(regs, dx);
+		call->args[3] = (u32)REGISTER(regs, si);
+		call->args[4] = (u32)REGISTER(regs, di);
+		call->args[5] = (u32)REGISTER(regs, bp);
+	} else {
+		call->args[0] = REGISTER(regs, di);
+		call->args[1] = REGISTER(regs, si);
+		call->args[2] = REGISTER(regs, dx);
+		call->args[3] = REGISTER(regs, r10);
+		call->args[4] = REGISTER(regs, r8);
+		call->args[5] = REGISTER(regs, r9);
+	}
+}
+
+/* A 64-bit argument, which takes two registers in the 32-bit ABI. `index` is a constant. */
+static __always_inline u64 syscall_wide_arg(const struct syscall *call, int index)
+{
+	return call->args[index] | (call->abi == ABI_COMPAT ? call->args[index + 1] << 32 : 0);
+}
+
+/* The errno of sys_exit's result, or 0. */
+static __always_inline int syscall_error(long result)
+{
+	return (u64)result >= (u64)-ERRNO_MAX ? (int)-result : 0;
 }

@@ -70,8 +70,14 @@ int error_report(int err)
 
 const char *errno_name(int err)
 {
+	/* The kernel's own, from 512 on. A tracer sees them before they become a restart or EINTR.
+	 */
+	static const char *const internal[] = { "ERESTARTSYS",		 "ERESTARTNOINTR",
+						"ERESTARTNOHAND",	 "ENOIOCTLCMD",
+						"ERESTART_RESTARTBLOCK", [12] = "ENOTSUPP" };
 	static char number[16];
-	const char *name = strerrorname_np(err);
+	u32 index = (u32)err - 512;
+	const char *name = index < ARRAY_SIZE(internal) ? internal[index] : strerrorname_np(err);
 
 	if (name)
 		return name;

@@ -15,6 +15,7 @@ struct opt {
 	int (*parse)(const struct opt *opt, const char *text, void *field);
 	size_t offset, size;
 	u64 min, max;
+	const char *unit;
 	const char *const *choices;
 	const char *alias_of; /* another spelling of this long option */
 	const char *instead;  /* refused, with this advice */
@@ -39,6 +40,7 @@ int opt_parse_flag(const struct opt *opt, const char *text, void *field);
 int opt_parse_uint(const struct opt *opt, const char *text, void *field);
 int opt_parse_number(const struct opt *opt, const char *text, void *field);
 int opt_parse_duration(const struct opt *opt, const char *text, void *field);
+int opt_parse_threshold(const struct opt *opt, const char *text, void *field);
 int opt_parse_size(const struct opt *opt, const char *text, void *field);
 int opt_parse_text(const struct opt *opt, const char *text, void *field);
 int opt_parse_ids(const struct opt *opt, const char *text, void *field);
@@ -60,6 +62,9 @@ int opt_parse_regex(const struct opt *opt, const char *text, void *field);
 	OPT(letter, name, value, number, type, member, help, .max = (high))
 #define OPT_DURATION(letter, name, type, member, help) \
 	OPT(letter, name, "TIME", duration, type, member, help)
+/* A time in a u64, as nanoseconds. It may be 0, and a bare number is in `unit`, such as "ms". */
+#define OPT_THRESHOLD(letter, name, value, type, member, unit_, help) \
+	OPT(letter, name, value, threshold, type, member, help, .unit = (unit_))
 #define OPT_SIZE(letter, name, type, member, low, high, help) \
 	OPT(letter, name, "SIZE", size, type, member, help, .min = (low), .max = (high))
 #define OPT_TEXT(letter, name, value, type, member, help) \

@@ -51,6 +51,16 @@ int opt_parse_duration(const struct opt *opt, const char *text, void *field)
 	return 0;
 }
 
+int opt_parse_threshold(const struct opt *opt, const char *text, void *field)
+{
+	char *with_unit =
+		str_format("%s%s", text, text[strspn(text, "0123456789.")] ? "" : opt->unit);
+	bool valid = parse_duration(with_unit, field);
+
+	free(with_unit);
+	return valid ? 0 : fail(EUSAGE, "a number of %s, or a time such as 250us or 2s", opt->unit);
+}
+
 int opt_parse_size(const struct opt *opt, const char *text, void *field)
 {
 	u64 bytes;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/out/cell.h"
 
+#include <math.h>
 #include <time.h>
 
 #include "common/base/error.h"
@@ -15,7 +16,8 @@ const struct percentile percentiles[4] = {
 
 bool column_is_on(const struct view *view, const struct column *column)
 {
-	return !column->switch_at || ((const bool *)view->switches)[column->switch_at - 1];
+	return !column->switch_at ||
+	       ((const bool *)view->switches)[column->switch_at - 1] != column->switch_hides;
 }
 
 static struct cell text_cell(const char *text, size_t limit)
@@ -31,10 +33,11 @@ struct cell cell_read(const struct view *view, const struct column *column,
 {
 	const void *field = (const char *)record->row + column->offset;
 	bool narrow = column->size == sizeof(u32);
+	u64 number;
 
 	if (column->null_when_off && !column_is_on(view, column))
 		return (struct cell){ CELL_NULL };
-	if (record->other)
+	if (record->other && column->role == COLUMN_KEY && column->type != COL_CELL)
 		return text_cell(column->type == COL_CHARS || column->type == COL_STRING ? "[other]"
 											 : NULL,
 				 0);
@@ -52,9 +55,17 @@ struct cell cell_read(const struct view *view, const struct column *column,
 	case COL_ERROR:
 		return text_cell(*(s32 *)field ? errno_name(*(s32 *)field) : NULL, 0);
 	case COL_REAL:
-		return (struct cell){ CELL_REAL, .real = *(double *)field };
+		return (struct cell){ isnan(*(double *)field) ? CELL_NULL : CELL_REAL,
+				      .real = *(double *)field };
+	case COL_CELL:
+		return *(struct cell *)field;
+	case COL_REPORT_CLOCK:
+		return (struct cell){ CELL_NULL };
 	default:
-		return (struct cell){ CELL_UINT, .uint = narrow ? *(u32 *)field : *(u64 *)field };
+		number = narrow ? *(u32 *)field : *(u64 *)field;
+		if (column->type == COL_HEX)
+			return (struct cell){ CELL_HEX, .uint = number };
+		return (struct cell){ number == UNKNOWN ? CELL_NULL : CELL_UINT, .uint = number };
 	}
 }
 
@@ -110,6 +121,9 @@ void cell_write(struct buf *out, const struct cell *cell)
 	case CELL_UINT:
 		buf_u64(out, cell->uint);
 		break;
+	case CELL_HEX:
+		buf_printf(out, "0x%llx", cell->uint);
+		break;
 	case CELL_INT:
 		if (cell->sint < 0)
 			buf_putc(out, '-');
@@ -157,17 +171,35 @@ static const char *format_second(struct second_cache *cache, u64 realtime, bool 
 	return cache->text;
 }
 
+/* The leading 1 pads the digits, and becomes the point. `whole` is a power of ten. */
+static void write_fraction(struct buf *out, u64 part, u64 whole)
+{
+	size_t point = out->len;
+
+	buf_u64(out, whole + part);
+	out->data[point] = '.';
+}
+
+void write_scaled(struct buf *out, u64 value, u64 per, int decimals)
+{
+	unsigned __int128 steps;
+	u64 whole = 1;
+
+	for (int i = 0; i < decimals; i++)
+		whole *= 10;
+	steps = ((unsigned __int128)value * whole + per / 2) / per;
+	buf_u64(out, steps / whole);
+	if (decimals)
+		write_fraction(out, steps % whole, whole);
+}
+
 void write_time(struct buf *out, u64 realtime)
 {
 	static struct second_cache cache;
-	size_t point;
 
 	buf_puts(out, format_second(&cache, realtime, false));
-	/* Microseconds, which every parser takes. The leading 1 pads them, and becomes the point.
-	 */
-	point = out->len;
-	buf_u64(out, 1000000 + realtime % NS_PER_SEC / NS_PER_US);
-	out->data[point] = '.';
+	/* Microseconds, which every parser takes. */
+	write_fraction(out, realtime % NS_PER_SEC / NS_PER_US, NS_PER_SEC / NS_PER_US);
 	buf_putc(out, 'Z');
 }
 

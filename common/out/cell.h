@@ -8,6 +8,7 @@ struct cell {
 	enum {
 		CELL_NULL,
 		CELL_UINT,
+		CELL_HEX,
 		CELL_INT,
 		CELL_REAL,
 		CELL_BOOL,
@@ -33,6 +34,8 @@ void cell_write(struct buf *out, const struct cell *cell);
 /* Takes the next word from the front. */
 bool words_next(struct words *rest, struct words *word);
 
+/* value / per, rounded to at most 9 decimals. */
+void write_scaled(struct buf *out, u64 value, u64 per, int decimals);
 /* RFC 3339 in UTC, and local HH:MM:SS, from nanoseconds since the epoch. */
 void write_time(struct buf *out, u64 realtime);
 void write_clock(struct buf *out, u64 realtime);

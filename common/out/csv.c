@@ -30,6 +30,8 @@ static void start(struct output *output, const struct view *const *views)
 	column_for_each(column, view)
 		if (column->key)
 			buf_printf(out, "%s,", column->key);
+	if (view->with_stacks)
+		buf_puts(out, "stack,");
 	buf_puts(out, last_fields[view->kind]);
 	for (size_t at = first; at < out->len; at++)
 		csv->nr_fields += out->data[at] == ',';
@@ -102,6 +104,17 @@ static void write_buckets(struct output *output, const struct view *view, const 
 	}
 }
 
+static void add_frames(struct csv *csv, struct buf *out, const struct view *view,
+		       const struct stack *stack)
+{
+	csv->value.len = 0;
+	if (stack) {
+		flat_set(&csv->flat, stack, &view->style);
+		flat_write(&csv->value, &csv->flat, view->style.annotated);
+	}
+	add_text(out, csv->value.data, csv->value.len);
+}
+
 static void add_stack(struct csv *csv, struct buf *out, const struct view *view,
 		      const struct stack *stack)
 {
@@ -115,10 +128,7 @@ static void add_stack(struct csv *csv, struct buf *out, const struct view *view,
 	add_string(out, stack->task.cut_by ? "false" : "true");
 	add_string(out, unit_name(view->unit));
 	add_u64(out, stack->value);
-	flat_set(&csv->flat, stack, &view->style);
-	csv->value.len = 0;
-	flat_write(&csv->value, &csv->flat, view->style.annotated);
-	add_text(out, csv->value.data, csv->value.len);
+	add_frames(csv, out, view, stack);
 }
 
 static void record(struct output *output, const struct view *view, const struct record *record)
@@ -144,11 +154,13 @@ static void record(struct output *output, const struct view *view, const struct 
 		if (column->key)
 			add_cell(csv, out, &cell);
 	}
+	if (view->with_stacks)
+		add_frames(csv, out, view, record->stack);
 	if (record->hist) {
 		write_buckets(output, view, record->hist);
 		return;
 	}
-	if (record->stack)
+	if (view->kind == RECORD_STACK)
 		add_stack(csv, out, view, record->stack);
 	end_line(output);
 }

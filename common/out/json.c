@@ -86,6 +86,8 @@ static void add_cell(struct buf *out, const char *key, const struct cell *cell)
 			escape_json(out, word.data, word.size);
 		}
 		buf_putc(out, ']');
+	} else if (cell->type == CELL_HEX) {
+		buf_printf(out, "\"0x%llx\"", cell->uint);
 	} else {
 		cell_write(out, cell);
 	}
@@ -132,16 +134,21 @@ static void add_frames(struct buf *out, const char *key, const struct frames *fr
 	buf_putc(out, ']');
 }
 
+static void add_frames_of(struct buf *out, const struct task_stack *task)
+{
+	add_bool(out, "complete", !task->cut_by);
+	add_string(out, "cut_by", task->cut_by);
+	add_frames(out, "user", &task->user);
+	add_frames(out, "kernel", &task->kernel);
+}
+
 static void add_task(struct buf *out, const struct task_stack *task, bool with_thread)
 {
 	add_u64(out, "pid", task->pid);
 	if (with_thread)
 		add_u64(out, "tid", task->tid);
 	add_string(out, "comm", task->comm);
-	add_bool(out, "complete", !task->cut_by);
-	add_string(out, "cut_by", task->cut_by);
-	add_frames(out, "user", &task->user);
-	add_frames(out, "kernel", &task->kernel);
+	add_frames_of(out, task);
 }
 
 static void add_stack(struct buf *out, const struct view *view, const struct stack *stack)
@@ -196,8 +203,10 @@ static void record(struct output *output, const struct view *view, const struct 
 	}
 	if (record->hist)
 		add_hist(out, record->hist, view->unit);
-	if (record->stack)
+	if (view->kind == RECORD_STACK)
 		add_stack(out, view, record->stack);
+	else if (record->stack)
+		add_frames_of(out, &record->stack->task);
 	buf_puts(out, "}\n");
 }
 

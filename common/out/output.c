@@ -56,6 +56,31 @@ int output_choose(struct output *output, const struct output_options *options)
 	return 0;
 }
 
+bool output_takes_intervals(const struct output *output)
+{
+	return !output->sink->one_report;
+}
+
+static bool has_metrics(const struct view *view)
+{
+	column_for_each(column, view)
+		if (column->key && column->role != COLUMN_KEY)
+			return true;
+	return false;
+}
+
+static bool can_hold(const struct sink *sink, const struct view *view)
+{
+	/* A histogram's sum is the value of its stack. */
+	u32 kinds = KIND(view->kind) |
+		    (view->with_stacks && view->kind == RECORD_HIST ? KIND(RECORD_STACK) : 0);
+
+	if (view->supplemented)
+		return sink->kinds == ALL_KINDS && !sink->one_view;
+	return sink->kinds & kinds &&
+	       !(sink->needs_metrics && view->kind == RECORD_ROW && !has_metrics(view));
+}
+
 int output_check(const struct output *output, const struct view *view)
 {
 	const char *name = format_names[output->format];
@@ -64,7 +89,7 @@ int output_check(const struct output *output, const struct view *view)
 
 	if (output->nr_views > 1 && output->sink->one_view)
 		return fail(EUSAGE, "%s holds the output of one tool only", name);
-	if (output->sink->kinds & KIND(view->kind)) {
+	if (can_hold(output->sink, view)) {
 		if (output->periodic && output->sink->one_report)
 			return with_fix(fail(EUSAGE,
 					     "%s holds one report, not one for each interval",
@@ -73,10 +98,13 @@ int output_check(const struct output *output, const struct view *view)
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sinks); i++)
-		if (sinks[i]->kinds & KIND(view->kind))
+		if (can_hold(sinks[i], view))
 			buf_join(&choices, ", ", format_names[i]);
 	err = with_fix(fail(EUSAGE, "%s cannot write %s as %s", view->tool,
-			    view->top ? "a table of functions" : "its output", name),
+			    view->top		 ? "a table of functions"
+			    : view->supplemented ? "a report in two parts"
+						 : "its output",
+			    name),
 		       "choose from: %s", buf_str(&choices));
 	buf_free(&choices);
 	return err;
@@ -122,6 +150,12 @@ void output_record(struct output *output, const struct view *view, const struct 
 	/* A failure here recurs at the caller's next flush. */
 	if (output->stream.regular && stream_backlog(&output->stream) >= FLUSH_SIZE)
 		stream_flush(&output->stream);
+}
+
+void output_remark(struct output *output, const char *words)
+{
+	if (output->sink->remark)
+		output->sink->remark(output, words);
 }
 
 void output_end(struct output *output, const struct view *view)

@@ -44,12 +44,15 @@ struct output {
 
 /* Settles the format from the options and the file's ending. */
 int output_choose(struct output *output, const struct output_options *options);
+bool output_takes_intervals(const struct output *output);
 /* Refuses a view that the format cannot hold. */
 int output_check(const struct output *output, const struct view *view);
 int output_open(struct output *output, const char *path);
 void output_start(struct output *output, const struct view *const *views, size_t nr_views);
 void output_begin(struct output *output, const struct view *view);
 void output_record(struct output *output, const struct view *view, const struct record *record);
+/* A line for people, within a report. Only text has it. */
+void output_remark(struct output *output, const char *words);
 void output_end(struct output *output, const struct view *view);
 void output_finish(struct output *output, const struct summary *summary);
 int output_close(struct output *output);

@@ -9,16 +9,29 @@
 #include "common/base/vec.h"
 
 enum column_type {
-	COL_UINT,    /* u32 or u64 */
-	COL_INT,     /* s32 or s64 */
-	COL_BOOL,    /* bool */
-	COL_CHARS,   /* char[], which need not end in a NUL */
-	COL_STRING,  /* const char *; NULL is null */
-	COL_WORDS,   /* struct words */
-	COL_ERROR,   /* s32 errno, by name; 0 is null */
-	COL_REAL,    /* double */
-	COL_CLOCK,   /* u64 time from BPF, as HH:MM:SS */
-	COL_ELAPSED, /* u64 time from BPF, as seconds since the trace began */
+	COL_UINT,	  /* u32 or u64; a u64 that is UNKNOWN is null */
+	COL_OCTAL,	  /* the same, but in octal in text */
+	COL_HEX,	  /* the same, as a string that starts with 0x */
+	COL_INT,	  /* s32 or s64 */
+	COL_BOOL,	  /* bool */
+	COL_CHARS,	  /* char[], which need not end in a NUL */
+	COL_STRING,	  /* const char *; NULL is null */
+	COL_WORDS,	  /* struct words */
+	COL_ERROR,	  /* s32 errno, by name; 0 is null */
+	COL_REAL,	  /* double; NAN is null */
+	COL_CLOCK,	  /* u64 time from BPF, as HH:MM:SS */
+	COL_ELAPSED,	  /* u64 time from BPF, as seconds since the trace began */
+	COL_REPORT_CLOCK, /* the report's time as HH:MM:SS, whatever the member */
+	COL_CELL,	  /* struct cell */
+};
+
+#define UNKNOWN (~0ULL)
+
+/* What a column of a table is. All but keys are metrics, and have a value in the [other] row. */
+enum column_role {
+	COLUMN_KEY,
+	COLUMN_SUM,   /* adds up from one report to the next */
+	COLUMN_LEVEL, /* does not: a maximum, a ratio, a size */
 };
 
 /* Strings that each end in a NUL, except perhaps the last. */
@@ -34,7 +47,10 @@ struct column {
 	enum column_type type;
 	size_t offset, size;
 	size_t switch_at; /* 1 + the offset of a bool in the tool's state, or 0 */
-	bool null_when_off;
+	bool null_when_off, switch_hides;
+	enum column_role role;
+	u64 per; /* text divides by this, if it is set */
+	int decimals;
 };
 
 #define COLUMN(row, member, type_, key_, title_, width_, ...)                                  \
@@ -44,8 +60,13 @@ struct column {
 	}
 /* Text has this column only with the switch on. */
 #define SHOWN_IF(state, member) .switch_at = (offsetof(state, member) + 1)
+#define HIDDEN_IF(state, member) SHOWN_IF(state, member), .switch_hides = true
 /* With the switch off, rows are not split by this column, so it has no value. */
 #define SPLIT_IF(state, member) SHOWN_IF(state, member), .null_when_off = true
+/* Text shows the number in a larger unit: SCALED(NS_PER_MS, 2). */
+#define SCALED(per_, decimals_) .per = (per_), .decimals = (decimals_)
+#define SUM .role = COLUMN_SUM
+#define LEVEL .role = COLUMN_LEVEL
 
 #define column_for_each(column, view)                                                     \
 	for (const struct column *(column) = (view)->columns; (column) && (column)->size; \
@@ -86,8 +107,11 @@ struct view {
 	u64 period_ns;	/* the CPU time that a sample stands for, if it does */
 	bool timestamp; /* text starts each report with the clock */
 	bool bcc_footer;
-	bool redraw; /* on a terminal, each report replaces the last */
-	u32 top;     /* stacks become a table of this many functions */
+	bool redraw;	   /* on a terminal, each report replaces the last */
+	bool running;	   /* in text, the reports' rows form one table */
+	bool with_stacks;  /* its events or histograms have a stack each */
+	bool supplemented; /* each report is followed by rows with other columns */
+	u32 top;	   /* stacks become a table of this many functions */
 	struct stack_style style;
 };
 

@@ -12,10 +12,12 @@ struct sink {
 	bool one_view;	 /* it cannot mix several tools */
 	bool one_report; /* it cannot hold intervals */
 	bool binary;
+	bool needs_metrics; /* a table must have a column that is not a key */
 	size_t state_size;
 	void (*start)(struct output *output, const struct view *const *views);
 	void (*begin)(struct output *output, const struct view *view);
 	void (*record)(struct output *output, const struct view *view, const struct record *record);
+	void (*remark)(struct output *output, const char *words);
 	void (*end)(struct output *output, const struct view *view);
 	void (*finish)(struct output *output, const struct summary *summary);
 	void (*release)(struct output *output);

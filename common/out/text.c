@@ -28,13 +28,19 @@ static void write_value(struct output *output, const struct view *view, const st
 	struct text *text = output->state;
 	struct cell cell = cell_read(view, column, record);
 
-	if (cell.type == CELL_NULL)
+	if (column->type == COL_REPORT_CLOCK)
+		write_clock(&text->value, output->report_time);
+	else if (cell.type == CELL_NULL)
 		buf_putc(&text->value, '-');
 	else if (column->type == COL_CLOCK)
 		write_clock(&text->value, cell.uint + output->realtime_offset);
 	else if (column->type == COL_ELAPSED)
-		buf_printf(&text->value, "%.3f",
-			   (double)(cell.uint - MIN(cell.uint, output->started)) / NS_PER_SEC);
+		write_scaled(&text->value, cell.uint - MIN(cell.uint, output->started), NS_PER_SEC,
+			     column->decimals ? column->decimals : 3);
+	else if (column->type == COL_OCTAL)
+		buf_printf(&text->value, "%0*llo", abs(column->width), cell.uint);
+	else if (column->per && cell.type == CELL_UINT)
+		write_scaled(&text->value, cell.uint, column->per, column->decimals);
 	else
 		cell_write(&text->value, &cell);
 }
@@ -53,14 +59,28 @@ static void fit_to_screen(struct buf *out, size_t line, size_t columns)
 	}
 }
 
-/* The header if there is no record. */
+static bool screen_is_full(struct text *text)
+{
+	return text->screen.ws_row && ++text->lines >= text->screen.ws_row;
+}
+
+static void end_line(struct output *output, size_t line)
+{
+	const struct text *text = output->state;
+
+	if (text->screen.ws_col)
+		fit_to_screen(sink_buf(output), line, text->screen.ws_col);
+	buf_putc(sink_buf(output), '\n');
+}
+
+/* The header if there is no record; none if every title is empty. */
 static void write_line(struct output *output, const struct view *view, const struct record *record)
 {
 	struct text *text = output->state;
 	struct buf *out = sink_buf(output);
 	size_t line = out->len, owed = 0;
 
-	if (text->screen.ws_row && ++text->lines >= text->screen.ws_row)
+	if (screen_is_full(text))
 		return;
 	column_for_each(column, view) {
 		size_t length, padding;
@@ -75,19 +95,28 @@ static void write_line(struct output *output, const struct view *view, const str
 		escape_text(&text->escaped, text->value.data, text->value.len);
 		length = utf8_length(text->escaped.data, text->escaped.len);
 		padding = MAX((size_t)abs(column->width), length) - length;
-		buf_fill(out, ' ', owed + (column->width > 0 ? padding : 0));
-		buf_add(out, text->escaped.data, text->escaped.len);
-		owed = 1 + (column->width < 0 ? padding : 0);
+		/* Spaces are written only once something follows them. */
+		owed += column->width > 0 ? padding : 0;
+		if (length) {
+			buf_fill(out, ' ', owed);
+			buf_add(out, text->escaped.data, text->escaped.len);
+			owed = 0;
+		}
+		owed += 1 + (column->width < 0 ? padding : 0);
 	}
-	if (text->screen.ws_col)
-		fit_to_screen(out, line, text->screen.ws_col);
-	buf_putc(out, '\n');
+	if (record || out->len > line)
+		end_line(output, line);
+}
+
+static bool is_one_table(const struct output *output, const struct view *view)
+{
+	return view->running && output->nr_views == 1;
 }
 
 static void start(struct output *output, const struct view *const *views)
 {
 	for (size_t i = 0; i < output->nr_views; i++)
-		if (views[i]->kind == RECORD_EVENT)
+		if (views[i]->kind == RECORD_EVENT || is_one_table(output, views[i]))
 			write_line(output, views[i], NULL);
 }
 
@@ -104,12 +133,15 @@ static void begin(struct output *output, const struct view *view)
 	struct text *text = output->state;
 	struct buf *out = sink_buf(output);
 
-	text->has_header = false;
+	text->has_header = is_one_table(output, view);
+	if (text->has_header)
+		return;
 	text->lines = view->timestamp;
 	if (view->redraw && can_redraw(output)) {
 		ioctl(output->stream.fd, TIOCGWINSZ, &text->screen);
 		buf_puts(out, CLEAR_SCREEN);
-	} else if (output->periodic || view->kind == RECORD_HIST || output->nr_views > 1) {
+	} else if (output->periodic || view->kind == RECORD_HIST || view->supplemented ||
+		   output->nr_views > 1) {
 		buf_putc(out, '\n');
 	}
 	if (output->nr_views > 1)
@@ -133,7 +165,21 @@ static void record(struct output *output, const struct view *view, const struct 
 			write_line(output, view, NULL);
 		text->has_header = true;
 		write_line(output, view, record);
+		if (record->stack) {
+			text_write_frames(sink_buf(output), view, &record->stack->task);
+			buf_putc(sink_buf(output), '\n');
+		}
 	}
+}
+
+static void remark(struct output *output, const char *words)
+{
+	size_t line = sink_buf(output)->len;
+
+	if (screen_is_full(output->state))
+		return;
+	escape_text(sink_buf(output), words, strlen(words));
+	end_line(output, line);
 }
 
 static void end(struct output *output, const struct view *view)
@@ -159,6 +205,7 @@ const struct sink text_sink = {
 	.start = start,
 	.begin = begin,
 	.record = record,
+	.remark = remark,
 	.end = end,
 	.release = release,
 };

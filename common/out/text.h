@@ -10,3 +10,4 @@ void text_write_hist(struct buf *out, const struct view *view, const struct reco
 /* Stacks that read the same are summed in `blocks`, and written with the heaviest last. */
 void text_collect_stack(struct dict *blocks, const struct view *view, const struct stack *stack);
 void text_write_stacks(struct buf *out, const struct view *view, struct dict *blocks);
+void text_write_frames(struct buf *out, const struct view *view, const struct task_stack *task);

@@ -80,6 +80,8 @@ void text_write_hist(struct buf *out, const struct view *view, const struct reco
 	const char *unit = row_unit(view->unit, hist->scale);
 
 	write_heading(out, view, record);
+	if (record->stack)
+		text_write_frames(out, view, &record->stack->task);
 	write_rows(out, hist, unit);
 	buf_printf(out, "count %llu", hist->count);
 	write_statistic(out, "mean", hist->sum / hist->count, view->unit);

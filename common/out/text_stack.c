@@ -37,6 +37,11 @@ static void add_frames(struct buf *out, const struct view *view, const struct ta
 	vec_free(&flat);
 }
 
+void text_write_frames(struct buf *out, const struct view *view, const struct task_stack *task)
+{
+	add_frames(out, view, task, false);
+}
+
 static void add_waker(struct buf *out, const struct task_stack *waker)
 {
 	buf_printf(out, "    %-16s ", "waker:");

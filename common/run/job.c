@@ -35,15 +35,19 @@ struct job *run_add(struct run *run, const struct tool *tool)
 
 static int call_stage(struct job *job, const struct stages *stages, size_t offset)
 {
-	int (*stage)(struct job *) = *(int (*const *)(struct job *))((const char *)stages + offset);
+	int (*stage)(struct job *) =
+		stages ? *(int (*const *)(struct job *))((const char *)stages + offset) : NULL;
 
 	return stage ? stage(job) : 0;
 }
 
 int job_stage_at(struct job *job, size_t offset)
 {
-	return call_stage(job, &job->tool->stages, offset)
-		       ?: call_stage(job, &job->tool->shape->stages, offset);
+	const struct tool *tool = job->tool;
+
+	return call_stage(job, &tool->stages, offset) ?: call_stage(job, &tool->shape->stages, offset)
+		?: call_stage(job, tool->event ? &ring_stages : NULL, offset)
+		?: call_stage(job, tool->takes_stacks ? &stack_stages : NULL, offset);
 }
 
 int run_stage_at(struct run *run, size_t offset)
@@ -89,6 +93,35 @@ void job_write(struct job *job, const struct record *record)
 {
 	job->records++;
 	output_record(&job->run->output, &job->view, record);
+}
+
+void job_supplement(struct job *job, const struct column *columns, const void *rows, size_t count,
+		    size_t row_size)
+{
+	struct output *output = &job->run->output;
+	struct view view = { .tool = job->view.tool,
+			     .kind = RECORD_ROW,
+			     .columns = columns,
+			     .switches = job->state,
+			     .supplemented = true };
+
+	if (!count)
+		return;
+	output_begin(output, &view);
+	for (size_t i = 0; i < count; i++)
+		output_record(output, &view,
+			      &(struct record){ .row = (const char *)rows + i * row_size });
+	output_end(output, &view);
+}
+
+void job_lose(struct job *job, enum loss_reason reason, u64 events)
+{
+	job->run->summary.lost_by[reason] += events;
+}
+
+void job_default_interval(struct job *job, u64 interval)
+{
+	job->run->options.default_interval = interval;
 }
 
 void job_note(struct job *job, const char *format, ...)

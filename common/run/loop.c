@@ -147,15 +147,17 @@ static int report_job(struct job *job)
 	output_begin(output, &job->view);
 	err = job_stage(job, report);
 	output_end(output, &job->view);
-	if (job->records == before && output->periodic && output->format == FORMAT_TEXT)
+	if (job->records == before && output->periodic && output->format == FORMAT_TEXT &&
+	    !job->view.running)
 		buf_printf(&output->stream.pending, "(no %s)\n", job->tool->subject);
-	return err;
+	return err ?: job_stage(job, supplement);
 }
 
 static int report(struct loop *loop, bool last)
 {
 	struct run *run = loop->run;
 	int err = run_stage(run, flush) ?: set_windows(run, !last);
+	u64 reported = run->summary.duration_ns;
 
 	run->output.report_time = clock_ns(CLOCK_REALTIME);
 	run->summary.duration_ns = monotonic_ns() - loop->started;
@@ -163,8 +165,10 @@ static int report(struct loop *loop, bool last)
 	progress_clear(run);
 	vec_for_each(ring, &run->rings)
 		ring_drain(*ring);
-	vec_for_each(job, &run->jobs)
+	vec_for_each(job, &run->jobs) {
+		(*job)->span_ns = run->summary.duration_ns - reported;
 		err = err ?: report_job(*job);
+	}
 	return err;
 }
 

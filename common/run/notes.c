@@ -47,6 +47,26 @@ void run_note_losses(struct run *run)
 	}
 }
 
+void run_note_overflow(struct run *run)
+{
+	run_note(
+		run,
+		str_dup("some keys found no room, and are summed as [other]: raise --map-size, or narrow the scope"));
+}
+
+void job_mark_cut(struct job *job, size_t limit, size_t rows)
+{
+	char words[64];
+
+	if (rows <= limit)
+		return;
+	snprintf(words, sizeof(words), "(%zu more row%s)", rows - limit, plural(rows - limit));
+	output_remark(&job->run->output, words);
+	if (job->run->output.format != FORMAT_TEXT)
+		job_note(job, "tables were cut to their first %zu row%s, as asked", limit,
+			 plural(limit));
+}
+
 void run_note_empty(struct job *job)
 {
 	struct run *run = job->run;

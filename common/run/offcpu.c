@@ -2,9 +2,6 @@
 #include "common/run/offcpu.h"
 
 #include <limits.h>
-#include <unistd.h>
-
-#include "common/sys/perf_event.h"
 
 #define MICROSECONDS_MAX (~0ULL / NS_PER_US)
 
@@ -48,21 +45,11 @@ int offcpu_prepare(struct job *job)
 		       : 0;
 }
 
-/* The compiler may have renamed the function. */
-static bool open_kprobe(struct offcpu *offcpu)
-{
-	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names) && !offcpu->by_kprobe && !kernel_avoids("kprobe");
-	     i++) {
-		offcpu->kprobe_fd = perf_open_kprobe(names[i]);
-		offcpu->by_kprobe = offcpu->kprobe_fd >= 0;
-	}
-	return offcpu->by_kprobe;
-}
-
 int offcpu_configure(struct job *job)
 {
+	/* The compiler may have renamed the function. */
+	static const char *const switch_ends[] = { "finish_task_switch.isra.0",
+						   "finish_task_switch", NULL };
 	struct offcpu *offcpu = job->state;
 	struct offcpu_config *config = &offcpu->config;
 	struct probe *probe = &job->probe;
@@ -75,24 +62,13 @@ int offcpu_configure(struct job *job)
 	if (!config->only_wakers) {
 		if (kernel_has_tracepoint(job_kernel(job), "sched_exit_tp"))
 			probe_enable(probe, "resumed", true);
-		else if (open_kprobe(offcpu))
-			probe_enable(probe, "resumed_by_kprobe", true);
 		else
-			config->early = true;
+			config->early =
+				!probe_enable_kprobe(probe, "resumed_by_kprobe", switch_ends);
 	}
 	probe_enable(probe, config->early ? "switched_early" : "switched", true);
 	probe_enable(probe, "visit_waiting", true);
 	return probe_set_constants(probe, ".rodata.offcpu", config, sizeof(*config));
-}
-
-int offcpu_attach(struct job *job)
-{
-	struct offcpu *offcpu = job->state;
-
-	if (!offcpu->by_kprobe)
-		return 0;
-	offcpu->by_kprobe = false;
-	return probe_attach_event(&job->probe, "resumed_by_kprobe", offcpu->kprobe_fd) ? 0 : -EIO;
 }
 
 int offcpu_begin(struct job *job)
@@ -111,13 +87,4 @@ int offcpu_flush(struct job *job)
 	const struct offcpu *offcpu = job->state;
 
 	return offcpu->config.only_wakers ? 0 : job_iterate_stacks(job, "visit_waiting");
-}
-
-int offcpu_release(struct job *job)
-{
-	const struct offcpu *offcpu = job->state;
-
-	if (offcpu->by_kprobe)
-		close(offcpu->kprobe_fd);
-	return 0;
 }

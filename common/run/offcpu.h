@@ -10,8 +10,6 @@ struct offcpu {
 	struct offcpu_config config;
 	bool user_threads_only, kernel_threads_only;
 	struct opt_number min_us, max_us, state_mask;
-	bool by_kprobe;
-	int kprobe_fd;
 };
 
 #define OFFCPU_OPT_EXACT(type, member)     \
@@ -24,21 +22,17 @@ extern const struct bpf_image offcpu_image;
 
 int offcpu_prepare(struct job *job);
 int offcpu_configure(struct job *job);
-int offcpu_attach(struct job *job);
 int offcpu_begin(struct job *job);
 int offcpu_flush(struct job *job);
-int offcpu_release(struct job *job);
 
 /* The part of a descriptor that is the same for each tool built on offcpu_image. */
-#define OFFCPU_TOOL                                                       \
-	.shape = &stack_shape, .bpf = &offcpu_image, .opts = offcpu_opts, \
-	.state_size = sizeof(struct offcpu),                              \
-	.stages = { .prepare = offcpu_prepare,                            \
-		    .configure = offcpu_configure,                        \
-		    .attach = offcpu_attach,                              \
-		    .begin = offcpu_begin,                                \
-		    .flush = offcpu_flush,                                \
-		    .release = offcpu_release }
+#define OFFCPU_TOOL                                                                             \
+	.shape = &stack_shape, .takes_stacks = true, .bpf = &offcpu_image, .opts = offcpu_opts, \
+	.state_size = sizeof(struct offcpu),                                                    \
+	.stages = { .prepare = offcpu_prepare,                                                  \
+		    .configure = offcpu_configure,                                              \
+		    .begin = offcpu_begin,                                                      \
+		    .flush = offcpu_flush }
 
 #define OFFCPU_IF_EMPTY \
 	"a thread that keeps running has none, and waits under 1 ms are sampled: try --exact, or profile"

@@ -28,8 +28,9 @@ static const struct opt run_opts[] = {
 		     "report this often, on what happened since the last time"),
 	OPT_UINT(0, "intervals", "N", struct run_options, intervals, 1, UINT_MAX,
 		 "stop after this many reports"),
-	OPT_CHOICE(0, "format", "FORMAT", struct run_options, output.format, format_names,
-		   "text, json or csv; prom for histograms; folded, html, svg or pprof for stacks"),
+	OPT_CHOICE(
+		0, "format", "FORMAT", struct run_options, output.format, format_names,
+		"text, json or csv; prom for histograms and tables; folded, html, svg or pprof for stacks"),
 	OPT_FLAG(0, "json", struct run_options, output.json, "the same as --format json"),
 	OPT_TEXT('o', "output", "FILE", struct run_options, output.path,
 		 "write here; without --format, the ending decides"),
@@ -42,6 +43,12 @@ static const struct opt run_opts[] = {
 	OPT_FLAG(0, "debug", struct run_options, debug, "show libbpf's and the verifier's log"),
 	OPT_ALIAS('v', "verbose", "debug"),
 	OPT_REFUSED(0, "ebpf", "the programs are precompiled; --debug shows them load"),
+	{},
+};
+
+const struct positional interval_positionals[] = {
+	{ "interval", "interval" },
+	{ "count", "intervals" },
 	{},
 };
 
@@ -64,14 +71,16 @@ int run_parse(struct job *job, int argc, char *const *argv)
 	const struct opt_group groups[] = {
 		{ "Options", tool->opts, job->state },
 		{ tool->shape->title, tool->shape->opts, job->shape_state },
+		{ tool->takes_stacks ? "Unwinding" : NULL, tool->takes_stacks ? unwind_opts : NULL,
+		  &job->stacks },
 		{ "Scope (a task must be in all that are given)", scope_opts, &run->scope.options },
 		{ "Run and output", run_opts, &run->options },
 	};
 	struct command_line line = {
-		.name = tool->name,
+		.name = job->view.tool,
 		.groups = groups,
 		.nr_groups = ARRAY_SIZE(groups),
-		.positionals = tool->shape->positionals,
+		.positionals = tool->positionals ? tool->positionals : tool->shape->positionals,
 		.command = &run->scope.options.command,
 	};
 	struct help help = { .summary = tool->summary,

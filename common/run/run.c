@@ -14,10 +14,12 @@
 
 static int prepare(struct run *run)
 {
-	const struct run_options *options = &run->options;
+	struct run_options *options = &run->options;
 	int err = run_stage(run, prepare) ?: output_choose(&run->output, &options->output);
 	bool has_reports = false;
 
+	if (!err && !options->interval && output_takes_intervals(&run->output))
+		options->interval = options->default_interval;
 	run->output.traced = true;
 	run->output.periodic = options->interval;
 	run->output.nr_views = run->jobs.len;
@@ -28,10 +30,10 @@ static int prepare(struct run *run)
 	if (err)
 		return err;
 	if (options->interval && !has_reports)
-		return with_fix(fail(EUSAGE,
-				     "%s writes each event as it happens, so it has no --interval",
-				     run->jobs.at[0]->tool->name),
-				"to stop after a time, use --duration");
+		return with_fix(
+			fail(EUSAGE, "%s writes each event as it happens, so it has no --interval",
+			     run->jobs.at[0]->view.tool),
+			"to stop after a time, use --duration; for a table, add --count-by");
 	if (options->intervals && !options->interval)
 		return fail(EUSAGE, "--intervals needs an --interval");
 	if (options->ready_fd.given) {
@@ -145,10 +147,13 @@ int run_execute(struct run *run)
 int run_tool(const struct tool *tool, int argc, char *const *argv)
 {
 	struct run run;
+	struct job *job;
 	int result;
 
 	run_init(&run);
-	result = run_parse(run_add(&run, tool), argc, argv);
+	job = run_add(&run, tool);
+	job->view.tool = argv[0];
+	result = run_parse(job, argc, argv);
 	result = result < 0 ? error_report(result) : result ? 0 : run_execute(&run);
 	run_free(&run);
 	return result;

@@ -9,6 +9,7 @@
 struct run_options {
 	struct output_options output;
 	u64 duration, interval, intervals;
+	u64 default_interval;
 	struct opt_number ready_fd;
 	u64 buffer_size;
 	u32 map_size;
@@ -51,6 +52,20 @@ int run_tool(const struct tool *tool, int argc, char *const *argv);
 int run_parse_or_help(struct command_line *line, const struct help *help, int argc,
 		      char *const *argv);
 
+/* What a job gets beside its shape: if it has an `event` callback, and if it takes stacks. */
+extern const struct stages ring_stages, stack_stages;
+extern const struct opt unwind_opts[];
+extern const struct positional interval_positionals[];
+
+void job_write(struct job *job, const struct record *record);
+/* Writes the record with the stack of an owner whose ids job_resolve_stack() has replaced. */
+void job_write_with_stack(struct job *job, struct record record, const struct stack_owner *owner);
+/* False if the stack never arrived; its events are then counted as lost. */
+bool job_resolve_stack(struct job *job, struct stack_owner *owner, u64 events);
+int job_report_hists(struct job *job);
+/* Says so if a table that had `rows` was cut to `limit`. */
+void job_mark_cut(struct job *job, size_t limit, size_t rows);
+
 int job_stage_at(struct job *job, size_t stage_offset);
 #define job_stage(job, stage) job_stage_at(job, offsetof(struct stages, stage))
 int run_stage_at(struct run *run, size_t stage_offset);
@@ -62,6 +77,7 @@ int run_trace(struct run *run, int *signal_number);
 /* Takes a text to free, or NULL. */
 void run_note(struct run *run, char *text);
 void run_note_losses(struct run *run);
+void run_note_overflow(struct run *run);
 void run_note_empty(struct job *job);
 void progress_banner(struct run *run);
 void progress_show(struct run *run, u64 elapsed);

@@ -17,12 +17,14 @@ struct part {
 /* A whole histogram is 6 KB, too much to keep for each of many thousand keys. */
 struct entry {
 	VEC(struct part) parts;
+	u64 sum;
 	u64 row[];
 };
 
 struct collection {
 	struct job *job;
 	struct dict entries;
+	void *key;
 };
 
 static const struct opt opts[] = {
@@ -30,12 +32,6 @@ static const struct opt opts[] = {
 	OPT_FLAG('m', "milliseconds", struct state, milliseconds,
 		 "rows in milliseconds, not microseconds"),
 	OPT_FLAG('e', "extension", struct state, extension, "add BCC's line of average and total"),
-	{},
-};
-
-static const struct positional positionals[] = {
-	{ "interval", "interval" },
-	{ "count", "intervals" },
 	{},
 };
 
@@ -61,12 +57,23 @@ static void take_keyed(void *context, const void *key, const void *value)
 	struct collection *collection = context;
 	const struct tool *tool = collection->job->tool;
 	const struct hist_slot *slot = key;
-	struct entry *entry = dict_put(&collection->entries, slot + 1, tool->key_size,
-				       sizeof(*entry) + tool->row_size);
+	const struct hist_octave *octave = value;
+	struct entry *entry;
+	u64 count = 0;
+
+	memcpy(collection->key, slot + 1, tool->key_size);
+	for (size_t i = 0; i < ARRAY_SIZE(octave->counts); i++)
+		count += octave->counts[i];
+	if (collection->job->view.with_stacks &&
+	    !job_resolve_stack(collection->job, collection->key, count))
+		return;
+	entry = dict_put(&collection->entries, collection->key, tool->key_size,
+			 sizeof(*entry) + tool->row_size);
+	entry->sum += octave->sum;
 
 	if (!entry->parts.len)
 		tool->describe(collection->job, dict_key(entry), entry->row);
-	vec_push(&entry->parts, (struct part){ slot->octave, *(const struct hist_octave *)value });
+	vec_push(&entry->parts, (struct part){ slot->octave, *octave });
 }
 
 static void take_plain(void *hist, const void *key, const void *value)
@@ -78,12 +85,15 @@ static int compare_entries(const void *left, const void *right, void *view)
 {
 	const struct entry *a = *(void *const *)left, *b = *(void *const *)right;
 
+	/* Stacks are many, so the heaviest goes last, where it stays on the screen. */
+	if (((const struct view *)view)->with_stacks && a->sum != b->sum)
+		return COMPARE(a->sum, b->sum);
 	return rows_compare(view, a->row, b->row);
 }
 
 static int report_keyed(struct job *job, struct hist *hist)
 {
-	struct collection collection = { .job = job };
+	struct collection collection = { .job = job, .key = mem_zalloc(job->tool->key_size) };
 	int err = generation_take(&job->probe, "hist_keyed", job->generation, take_keyed,
 				  &collection);
 	size_t count = dict_len(&collection.entries);
@@ -91,12 +101,17 @@ static int report_keyed(struct job *job, struct hist *hist)
 
 	qsort_r(entries, count, sizeof(void *), compare_entries, &job->view);
 	for (size_t i = 0; i < count; i++) {
+		struct record record = { .row = entries[i]->row, .hist = hist };
 		*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };
 		vec_for_each(part, &entries[i]->parts)
 			hist_merge_octave(hist, part->index, &part->octave);
 		vec_free(&entries[i]->parts);
-		job_write(job, &(struct record){ .row = entries[i]->row, .hist = hist });
+		if (job->view.with_stacks)
+			job_write_with_stack(job, record, dict_key(entries[i]));
+		else
+			job_write(job, &record);
 	}
+	free(collection.key);
 	free(entries);
 	dict_free(&collection.entries);
 	return err;
@@ -110,20 +125,23 @@ static int report_plain(struct job *job, struct hist *hist)
 	*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };
 	err = generation_take_plain_hist(&job->probe, job->generation, take_plain, hist);
 	if (!err && hist->count) {
+		struct record record = { .row = row, .hist = hist, .other = job->keyed };
+
 		if (job->keyed)
-			job_note(
-				job,
-				"some keys found no room, and are summed as [other]: raise --map-size, or narrow the scope");
+			run_note_overflow(job->run);
 		else
 			job->tool->describe(job, key, row);
-		job_write(job, &(struct record){ .row = row, .hist = hist, .other = job->keyed });
+		if (job->view.with_stacks)
+			record.stack =
+				&(struct stack){ .task.comm = "[other]", .value = hist->sum };
+		job_write(job, &record);
 	}
 	free(key);
 	free(row);
 	return err;
 }
 
-static int report(struct job *job)
+int job_report_hists(struct job *job)
 {
 	struct hist hist;
 
@@ -134,7 +152,7 @@ const struct shape hist_shape = {
 	.kind = RECORD_HIST,
 	.title = "Histograms",
 	.opts = opts,
-	.positionals = positionals,
+	.positionals = interval_positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .report = report },
+	.stages = { .prepare = prepare, .configure = configure, .report = job_report_hists },
 };

@@ -7,23 +7,18 @@
 
 #include "common/out/hottest.h"
 #include "common/run/run.h"
-#include "common/sym/debug_file.h"
+
 #include "common/trace/stack_tracer.h"
 
-#define DEFAULT_DEPTH 512
-#define DEPTH_MAX 8192
 #define LIVE_ROWS 100
 #define LIVE_ROWS_WITHOUT_TERMINAL 20
 
 struct state {
-	struct stack_config config;
-	bool user_only, kernel_only, folded, debuginfod;
+	bool user_only, kernel_only, folded;
 	bool delimited, annotated, offsets;
 	bool wakers;
 	u32 top;
 };
-
-static const char *const modes[] = { "auto", "kernel", "copy", "fp", NULL };
 
 static const struct opt opts[] = {
 	OPT_FLAG('U', "user-stacks-only", struct state, user_only, "no kernel frames"),
@@ -36,16 +31,6 @@ static const struct opt opts[] = {
 		 "end kernel, JIT and Python frames in _[k], _[j] and _[p]"),
 	OPT_FLAG('s', "offset", struct state, offsets, "in text, add each frame's file and offset"),
 	OPT_ALIAS('A', "address", "offset"),
-	OPT_CHOICE(
-		0, "unwind", "MODE", struct state, config.mode, modes,
-		"where user stacks are walked: auto, kernel, copy, or fp for frame pointers alone"),
-	OPT_UINT(0, "max-depth", "N", struct state, config.depth, 1, DEPTH_MAX,
-		 "native frames in a user stack (512)"),
-	OPT_FLAG(0, "debuginfod", struct state, debuginfod,
-		 "fetch missing symbols from the servers in DEBUGINFOD_URLS"),
-	OPT_ALIAS(0, "perf-max-stack-depth", "max-depth"),
-	OPT_ALIAS(0, "stack-storage-size", "map-size"),
-	OPT_ALIAS(0, "hash-storage-size", "map-size"),
 	OPTS_BCC_MAPS,
 	{},
 };
@@ -89,35 +74,14 @@ static int prepare(struct job *job)
 
 	if (state->user_only && state->kernel_only)
 		return fail(EUSAGE, "-U and -K together leave no frames");
-	state->config.user = !state->kernel_only;
-	state->config.kernel = !state->user_only;
-	state->config.depth = state->config.depth ? state->config.depth : DEFAULT_DEPTH;
+	job_take_stacks(job, !state->kernel_only, !state->user_only);
 	style->delimited = state->delimited;
 	style->annotated = state->annotated;
 	style->offsets = state->offsets;
 	job->run->options.output.folded |= state->folded;
 	if (state->top)
 		hottest_view(&job->view, state->top, false);
-	return state->debuginfod ? debuginfod_open() : 0;
-}
-
-static int configure(struct job *job)
-{
-	const struct state *state = job->shape_state;
-	struct run *run = job->run;
-
-	if (!run->stacks) {
-		run->stacks = mem_zalloc(sizeof(*run->stacks));
-		vec_push(&run->rings, &run->stacks->ring);
-	}
-	run->stacks->symbolizer.debuginfod |= state->debuginfod;
-	return stack_tracer_configure(run->stacks, &job->probe, &run->kernel, state->config,
-				      run->options.buffer_size);
-}
-
-static int attach(struct job *job)
-{
-	return stack_tracer_start(job->run->stacks, &job->probe, &job->run->shared);
+	return 0;
 }
 
 static void emit(void *job, const struct stack *stack)
@@ -128,46 +92,8 @@ static void emit(void *job, const struct stack *stack)
 static int report(struct job *job)
 {
 	const struct state *state = job->shape_state;
-	struct stack_tracer *tracer = job->run->stacks;
-	int err =
-		stack_tracer_report(tracer, &job->probe, job->generation, state->wakers, emit, job);
-
-	if (job == *vec_last(&job->run->jobs))
-		stack_tracer_trim(tracer);
-	return err;
-}
-
-static int conclude(struct job *job)
-{
-	struct run *run = job->run;
-	struct stack_tracer *tracer = run->stacks;
-	string_vec advice = {};
-
-	run_note(run, stack_tracer_completeness(tracer, &job->probe, &run->summary));
-	symbolizer_advise(&tracer->symbolizer, &advice);
-	vec_for_each(line, &advice)
-		run_note(run, *line);
-	vec_free(&advice);
-	if (tracer->vma_tree_unusable)
-		job_note(
-			job,
-			"BPF cannot read this kernel's list of mappings, so they came from /proc: processes that exit quickly have no user frames");
-	if (tracer->files.tables_full)
-		job_note(
-			job,
-			"some unwind tables found no room in the kernel, so stacks through those files were copied, at a higher cost");
-	for (int reason = 0; reason < LOSS_REASONS; reason++)
-		run->summary.lost_by[reason] += tracer->lost_by[reason];
-	memset(tracer->lost_by, 0, sizeof(tracer->lost_by));
-	return 0;
-}
-
-static int release(struct job *job)
-{
-	if (job->run->stacks)
-		stack_tracer_free(job->run->stacks);
-	job->run->stacks = NULL;
-	return 0;
+	return stack_tracer_report(job->run->stacks, &job->probe, job->generation, state->wakers,
+				   emit, job);
 }
 
 const struct shape stack_shape = {
@@ -176,10 +102,5 @@ const struct shape stack_shape = {
 	.opts = opts,
 	.positionals = positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .attach = attach,
-		    .report = report,
-		    .conclude = conclude,
-		    .release = release },
+	.stages = { .prepare = prepare, .report = report },
 };

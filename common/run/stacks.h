@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What a tool with the stack shape may ask of it. */
+/* What a tool that takes stacks may ask of the runner. */
 #pragma once
 
 #include "common/run/tool.h"
 
-/* Call these when preparing. */
+/*
+ * When preparing, for a tool of another shape. Each histogram's key then starts with a struct
+ * stack_owner; an event goes to job_emit_with_stack(), which with neither kind is job_emit().
+ */
+void job_take_stacks(struct job *job, bool user, bool kernel);
+void job_emit_with_stack(struct job *job, const void *row, const struct stack_owner *owner);
+
+/* The rest is of the stack shape. Call these two when preparing. */
 void job_show_wakers(struct job *job, bool only_wakers);
 /* A table of the hottest functions, redrawn each second. */
 void job_show_live(struct job *job);

@@ -62,9 +62,10 @@ bool perf_has_kprobes(void)
 	return !access(KPROBE_TYPE_FILE, R_OK);
 }
 
-int perf_open_kprobe(const char *function)
+int perf_open_kprobe(const char *function, bool on_return)
 {
-	struct perf_event_attr attr = { .kprobe_func = (unsigned long)function };
+	struct perf_event_attr attr = { .config = on_return,
+					.kprobe_func = (unsigned long)function };
 	u64 type;
 
 	if (!read_number(KPROBE_TYPE_FILE, &type))

@@ -10,5 +10,5 @@ int perf_open_cpu_clock(u32 cpu, u64 frequency, u64 period);
 u64 perf_time_enabled(int fd);
 
 bool perf_has_kprobes(void);
-/* A disabled kprobe on the entry of a function, or a negative errno. */
-int perf_open_kprobe(const char *function);
+/* A disabled kprobe on the entry or return of a function, or a negative errno. */
+int perf_open_kprobe(const char *function, bool on_return);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/sys/syscalls.h"
 
-#include <limits.h>
-
 #include "common/base/base.h"
 
 #define __X32_SYSCALL_BIT 0x40000000
@@ -15,11 +13,14 @@ static const struct {
 #include "syscall_table.inc"
 };
 
-void syscall_numbers(const char *name, s32 numbers[ABI_COUNT])
+void syscall_filter_add(struct syscall_filter *filter, const char *name, u8 kind)
 {
-	for (int abi = 0; abi < ABI_COUNT; abi++)
-		numbers[abi] = INT_MIN;
-	for (size_t i = 0; i < ARRAY_SIZE(syscalls); i++)
-		if (streq(syscalls[i].name, name))
-			numbers[syscalls[i].abi] = syscalls[i].number;
+	for (size_t i = 0; i < ARRAY_SIZE(syscalls); i++) {
+		u32 number = syscalls[i].number & ~__X32_SYSCALL_BIT;
+
+		if (number < SYSCALLS_MAX && streq(syscalls[i].name, name)) {
+			filter->in_any_abi[number] = true;
+			filter->kinds[syscalls[i].abi][number] = kind;
+		}
+	}
 }

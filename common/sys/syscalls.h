@@ -4,5 +4,5 @@
 
 #include "bpf/lib/shared/syscall.h"
 
-/* Where an ABI lacks the call, it gets a number that no call has. */
-void syscall_numbers(const char *name, s32 numbers[ABI_COUNT]);
+/* Gives the call this kind in each ABI that has it. */
+void syscall_filter_add(struct syscall_filter *filter, const char *name, u8 kind);

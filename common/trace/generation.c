@@ -74,22 +74,54 @@ int generation_take(const struct probe *probe, const char *map, u32 generation, 
 	return scan(probe, map, &generation, take, context);
 }
 
+/* Passes on each CPU's value, or the only one, and clears them. */
+static int take_slot(const struct probe *probe, const char *name, u32 index, const void *key,
+		     entry_fn *take, void *context)
+{
+	const struct bpf_map *map = bpf_object__find_map_by_name(probe->object, name);
+	size_t size = bpf_map__value_size(map);
+	size_t copies =
+		bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY ? libbpf_num_possible_cpus() : 1;
+	char *values = mem_zalloc(copies * size), *zeros = mem_zalloc(copies * size);
+	int err = bpf_map_lookup_elem(bpf_map__fd(map), &index, values)
+			  ?: bpf_map_update_elem(bpf_map__fd(map), &index, zeros, BPF_ANY);
+
+	if (err)
+		err = fail_errno("cannot read the map %s", name);
+	for (size_t i = 0; !err && i < copies; i++)
+		if (memcmp(values + i * size, zeros, size) != 0)
+			take(context, key, values + i * size);
+	free(values);
+	free(zeros);
+	return err;
+}
+
+int generation_take_other(const struct probe *probe, u32 generation, entry_fn *take, void *context)
+{
+	return take_slot(probe, "table_other", generation, NULL, take, context);
+}
+
+static void add_words(void *sum, const void *size, const void *value)
+{
+	for (size_t i = 0; i < *(const size_t *)size / sizeof(u64); i++)
+		((u64 *)sum)[i] += ((const u64 *)value)[i];
+}
+
+int generation_take_totals(const struct probe *probe, u32 generation, void *sum)
+{
+	size_t size =
+		bpf_map__value_size(bpf_object__find_map_by_name(probe->object, "totals_by_cpu"));
+
+	return take_slot(probe, "totals_by_cpu", generation, &size, add_words, sum);
+}
+
 int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
 			       void *context)
 {
-	int fd = probe_map_fd(probe, "hist_plain"), nr_cpus = libbpf_num_possible_cpus(), err = 0;
-	struct hist_octave *cpus = mem_zalloc(nr_cpus * sizeof(*cpus));
+	int err = 0;
 
-	for (u32 octave = 0; !err && octave < HIST_OCTAVES; octave++) {
-		u32 index = generation * HIST_OCTAVES + octave;
-
-		err = bpf_map_lookup_elem(fd, &index, cpus);
-		for (int cpu = 0; !err && cpu < nr_cpus; cpu++)
-			take(context, &(struct hist_slot){ generation, octave }, &cpus[cpu]);
-		memset(cpus, 0, nr_cpus * sizeof(*cpus));
-		if (err || bpf_map_update_elem(fd, &index, cpus, BPF_ANY))
-			err = fail_errno("cannot read a histogram");
-	}
-	free(cpus);
+	for (u32 octave = 0; !err && octave < HIST_OCTAVES; octave++)
+		err = take_slot(probe, "hist_plain", generation * HIST_OCTAVES + octave,
+				&(struct hist_slot){ generation, octave }, take, context);
 	return err;
 }

@@ -19,6 +19,10 @@ int map_visit(const struct probe *probe, const char *map, entry_fn *visit, void 
 /* Passes on each entry of a hash that belongs to the generation, and deletes it. */
 int generation_take(const struct probe *probe, const char *map, u32 generation, entry_fn *take,
 		    void *context);
+/* The same for the [other] row of a table, if anything is in it. Its key is NULL. */
+int generation_take_other(const struct probe *probe, u32 generation, entry_fn *take, void *context);
+/* Adds every CPU's TOTALS() to `sum`, and clears them. */
+int generation_take_totals(const struct probe *probe, u32 generation, void *sum);
 /* The same for a histogram without keys, whose `key` is a struct hist_slot. */
 int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
 			       void *context);

@@ -16,12 +16,18 @@ struct bpf_image {
 	EMBED(name##_bytes, #name ".bpf.o"); \
 	static const struct bpf_image name##_image = { #name, name##_bytes, name##_bytes_end }
 
+struct kprobe {
+	const char *program;
+	int fd; /* its perf event, until it is attached */
+};
+
 struct probe {
 	struct bpf_object *object;
 	int types_fd; /* what libbpf relocates against, until it has */
 	struct runtime_config runtime;
 	struct window window;
 	VEC(struct bpf_link *) links;
+	VEC(struct kprobe) kprobes;
 	bool resized;		    /* by the user */
 	u64 misses_at_open, misses; /* runs that the kernel skipped while the window was open */
 };
@@ -41,6 +47,11 @@ int probe_set_constants(struct probe *probe, const char *section, const void *da
 void probe_enable(struct probe *probe, const char *program, bool enabled);
 /* Enables those tracepoint programs, of the ones whose name has this prefix, that can attach. */
 void probe_enable_available(struct probe *probe, const char *prefix, const struct kernel *kernel);
+/*
+ * Enables a "?kprobe" or "?kretprobe" program on the first of these functions that the kernel can
+ * probe. The list ends with NULL. False if there is none, or no kprobes at all.
+ */
+bool probe_enable_kprobe(struct probe *probe, const char *program, const char *const *functions);
 /* Leaves out a TASK_STATE() that no enabled program uses. */
 void probe_drop_task_state(struct probe *probe, const char *name);
 /* These leave alone a map that the object does not have. */
@@ -56,7 +67,7 @@ int probe_load(struct probe *probe, struct shared_maps *shared);
 int probe_map_fd(const struct probe *probe, const char *map);
 int probe_program_fd(const struct probe *probe, const char *program);
 
-/* Attaches every tracepoint program, in the order of the source. */
+/* Attaches every tracepoint program, in the order of the source, and then the kprobes. */
 int probe_attach(struct probe *probe);
 /* Attaches to a perf event and enables it. The link owns the descriptor, even on failure. */
 struct bpf_link *probe_attach_event(struct probe *probe, const char *program, int event_fd);

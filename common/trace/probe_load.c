@@ -9,6 +9,7 @@
 
 #include "common/base/error.h"
 #include "common/sys/file.h"
+#include "common/sys/perf_event.h"
 #include "common/sys/proc.h"
 #include "common/trace/core_types.h"
 
@@ -63,6 +64,20 @@ void probe_enable_available(struct probe *probe, const char *prefix, const struc
 		program, probe->object) if (after_prefix(bpf_program__name(program), prefix))
 		bpf_program__set_autoload(program,
 					  kernel_has_tracepoint(kernel, tracepoint_of(program)));
+}
+
+bool probe_enable_kprobe(struct probe *probe, const char *name, const char *const *functions)
+{
+	struct bpf_program *program = bpf_object__find_program_by_name(probe->object, name);
+	bool on_return = after_prefix(bpf_program__section_name(program), "kretprobe");
+	int fd = -1;
+
+	while (fd < 0 && *functions && !kernel_avoids("kprobe"))
+		fd = perf_open_kprobe(*functions++, on_return);
+	if (fd >= 0)
+		vec_push(&probe->kprobes, (struct kprobe){ name, fd });
+	bpf_program__set_autoload(program, fd >= 0);
+	return fd >= 0;
 }
 
 void probe_drop_task_state(struct probe *probe, const char *name)

@@ -52,6 +52,12 @@ int probe_attach(struct probe *probe)
 			return refuse_attach(program);
 		vec_push(&probe->links, link);
 	}
+	while (probe->kprobes.len) {
+		struct kprobe kprobe = probe->kprobes.at[--probe->kprobes.len];
+
+		if (!probe_attach_event(probe, kprobe.program, kprobe.fd))
+			return -EIO;
+	}
 	return 0;
 }
 
@@ -163,6 +169,9 @@ void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS])
 void probe_close(struct probe *probe)
 {
 	probe_detach(probe);
+	vec_for_each(kprobe, &probe->kprobes)
+		close(kprobe->fd);
+	vec_free(&probe->kprobes);
 	if (probe->object)
 		close_if_open(&probe->types_fd);
 	bpf_object__close(probe->object);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/trace/stack_files.h"
 
+#include "common/base/path.h"
+
 #include <bpf/bpf.h>
 
 #include "common/sym/walk.h"
@@ -35,16 +37,6 @@ void stack_files_start(struct stack_files *files, struct modules *modules,
 }
 
 /* The names come from the file upwards. */
-static void join_path(const struct file_record *record, struct buf *path)
-{
-	for (size_t end = record->path_size; end;) {
-		const char *before = memrchr(record->path, 0, end - 1);
-		const char *name = before ? before + 1 : record->path;
-
-		buf_printf(path, "/%s", name);
-		end = name - record->path;
-	}
-}
 
 void stack_files_add(struct stack_files *files, const struct file_record *record)
 {
@@ -55,7 +47,7 @@ void stack_files_add(struct stack_files *files, const struct file_record *record
 	if (file->module &&
 	    (file->module->state != MODULE_UNOPENED || file->attempts >= OPEN_ATTEMPTS))
 		return;
-	join_path(record, &path);
+	path_join(&path, record->path, record->path_size);
 	file->module = modules_open(files->modules,
 				    &(struct mapped_file){ record->tid, record->mount_namespace,
 							   record->start, record->end,

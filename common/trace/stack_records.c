@@ -145,6 +145,21 @@ static bool resolve(struct stack_tracer *tracer, u64 *id)
 	return !*id;
 }
 
+bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner)
+{
+	u64 *ids[] = { &owner->user, &owner->kernel };
+	bool known = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		if (resolve(tracer, ids[i]))
+			continue;
+		/* A stack is sent before what refers to it, but through another ring. */
+		stack_tracer_drain(tracer);
+		known &= resolve(tracer, ids[i]);
+	}
+	return known;
+}
+
 void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *by_id,
 		      const struct stack_total *total)
 {

@@ -142,6 +142,20 @@ static void name_side(struct stack_tracer *tracer, const struct stack_key *key, 
 	tracer->jobs[key->job].ends[user->end] += count;
 }
 
+void stack_tracer_name(struct stack_tracer *tracer, const struct probe *probe,
+		       const struct stack_owner *owner, struct stack_total total,
+		       void (*emit)(void *context, const struct stack *stack), void *context)
+{
+	struct stack_key key = { .job = probe->runtime.job,
+				 .activity = TASK_AT_HOOK,
+				 .task = *owner };
+	struct side side = {};
+
+	name_side(tracer, &key, false, total.count, &side);
+	emit(context, &(struct stack){ .task = side.task, .value = total.value });
+	vec_free(&side.kernel);
+}
+
 static void take_total(void *tracer, const void *key, const void *total)
 {
 	stack_totals_add(tracer, key, total);
@@ -159,14 +173,15 @@ int stack_tracer_report(struct stack_tracer *tracer, const struct probe *probe, 
 			bool with_wakers, void (*emit)(void *context, const struct stack *stack),
 			void *context)
 {
-	static const char *const states[] = { NULL,	   "sleep",	"io",
-					      "preempted", "throttled", "running" };
+	static const char *const states[] = { NULL,	   "sleep",   "io", "preempted",
+					      "throttled", "running", NULL };
 	struct dict *totals = &tracer->jobs[probe->runtime.job].totals[generation];
 	int err = generation_take(probe, "stack_totals", generation, take_total, tracer);
 	void **sorted = dict_sorted(totals, heaviest_first);
 	struct side task = {}, waker = {};
 
 	symbolizer_next_round(&tracer->symbolizer);
+
 	for (size_t i = 0; i < dict_len(totals); i++) {
 		const struct stack_total *total = sorted[i];
 		const struct stack_key *key = dict_key(total);

@@ -60,6 +60,12 @@ void stack_tracer_drain(void *tracer);
 int stack_tracer_report(struct stack_tracer *tracer, const struct probe *probe, u32 generation,
 			bool with_wakers, void (*emit)(void *context, const struct stack *stack),
 			void *context);
+/* Replaces an owner's ids by what they stand for. False if one has not arrived. */
+bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner);
+/* Passes on one stack of a resolved owner, named. */
+void stack_tracer_name(struct stack_tracer *tracer, const struct probe *probe,
+		       const struct stack_owner *owner, struct stack_total total,
+		       void (*emit)(void *context, const struct stack *stack), void *context);
 /* Between reports: bounds the memory of a long run. */
 void stack_tracer_trim(struct stack_tracer *tracer);
 /* Adds the job's share of complete stacks to the summary's tallies, and returns it as text to free.

@@ -25,6 +25,7 @@
 }
 
 @test "bad usage is refused with status 2 and its cause" {
+	host_only 'this does not depend on the kernel'
 	refused 2 "no tool or command 'runq'" runq
 	warned 'did you mean runqlat'
 	refused 2 "needs ids.*'123x'" runqlat -p 123x
@@ -78,11 +79,13 @@
 }
 
 @test "doctor says that every tool can run here" {
+	every_guest
 	"$BPFLIGHT" doctor --json >out
 	check 'rows | map(select(.kind == "tool")) | length >= 7 and all(.ok)'
 }
 
 @test "vmlinux/ agrees with this kernel's types" {
+	every_guest
 	"$BUILD/tests/check-types" "$BUILD/tests/types.bpf.o" >out
 	grep -qE '^[0-9]{3} fields checked' out
 	run ! grep -vE 'fields checked|absent: (hd_struct|backing_file|maple_)' out

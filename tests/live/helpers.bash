@@ -46,6 +46,8 @@ defer() { undo+=("${*@Q}"); }
 in_guest() { [ -n "${IN_GUEST-}" ]; }
 guest_only() { in_guest || skip "$1, so it runs in the guests"; }
 host_only() { ! in_guest || skip "$1, so it runs on the host"; }
+# tests/run looks for this line: the test takes another route on each kernel, so it is not dealt out.
+every_guest() { :; }
 # The first number on the host, the second under emulation.
 scaled() { if in_guest; then echo "$2"; else echo "$1"; fi; }
 

@@ -14,6 +14,7 @@ sums_naps() {
 
 @test "offcputime sums the time asleep by stack, and leaves out a bystander" {
 	sums_naps
+	every_guest
 	# The guests' kernels lack sched_exit_tp, so this shows that the kprobe did the work.
 	! in_guest || check 'note("at every context switch") | not'
 }

@@ -44,22 +44,20 @@ NOINLINE void hold(void)
 /* WORK_COMM renames the process first, and WORK_HOLD keeps it alive afterwards. */
 int main(int argc, char **argv)
 {
-	const struct workload *const tables[] = { sched_workloads, exec_workloads,
-						  stack_workloads };
+	extern const struct workload __start_workloads[], __stop_workloads[];
 	const char *comm = getenv("WORK_COMM");
 
 	alarm(900);
 	if (comm)
 		prctl(PR_SET_NAME, comm);
-	for (size_t i = 0; argc > 1 && i < sizeof(tables) / sizeof(void *); i++) {
-		for (const struct workload *workload = tables[i]; workload->name; workload++) {
-			if (strcmp(workload->name, argv[1]) != 0)
-				continue;
-			workload->run(argv + 2);
-			if (getenv("WORK_HOLD"))
-				hold();
-			return 0;
-		}
+	for (const struct workload *workload = __start_workloads;
+	     argc > 1 && workload < __stop_workloads; workload++) {
+		if (strcmp(workload->name, argv[1]) != 0)
+			continue;
+		workload->run(argv + 2);
+		if (getenv("WORK_HOLD"))
+			hold();
+		return 0;
 	}
 	fputs("work: no such workload\n", stderr);
 	return 2;

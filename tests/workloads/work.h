@@ -14,8 +14,10 @@ struct workload {
 	void (*run)(char **args);
 };
 
-/* Each ends with {}. */
-extern const struct workload sched_workloads[], exec_workloads[], stack_workloads[];
+/* Each file lists its own: WORKLOADS({ "name", function }, ...); */
+#define WORKLOADS(...)                        \
+	static const struct workload listed[] \
+		__attribute__((used, section("workloads"), aligned(8))) = { __VA_ARGS__ }
 
 static inline long number(const char *text)
 {

@@ -85,8 +85,4 @@ static void orphan(char **args)
 	CHECK(!read(finished[0], &byte, 1));
 }
 
-const struct workload exec_workloads[] = {
-	{ "exec-routes", exec_routes },
-	{ "orphan", orphan },
-	{},
-};
+WORKLOADS({ "exec-routes", exec_routes }, { "orphan", orphan });

@@ -173,9 +173,5 @@ static void compete(char **args)
 	take_turns(&deadline);
 }
 
-const struct workload sched_workloads[] = {
-	{ "naps", naps },	{ "parked", parked },
-	{ "crowd", crowd },	{ "pingpong", pingpong },
-	{ "bell", bell },	{ "two-waits", two_waits },
-	{ "compete", compete }, {},
-};
+WORKLOADS({ "naps", naps }, { "parked", parked }, { "crowd", crowd }, { "pingpong", pingpong },
+	  { "bell", bell }, { "two-waits", two_waits }, { "compete", compete });

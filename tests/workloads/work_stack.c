@@ -182,13 +182,5 @@ static void paths(char **args)
 		branch(path, 17);
 }
 
-const struct workload stack_workloads[] = {
-	{ "spin", spin },
-	{ "deep", deep },
-	{ "signal", in_signal },
-	{ "clock", read_clock },
-	{ "odd-frames", odd_frames },
-	{ "jit", jit },
-	{ "paths", paths },
-	{},
-};
+WORKLOADS({ "spin", spin }, { "deep", deep }, { "signal", in_signal }, { "clock", read_clock },
+	  { "odd-frames", odd_frames }, { "jit", jit }, { "paths", paths });

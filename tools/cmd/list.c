@@ -4,6 +4,7 @@
 
 struct row {
 	const char *name, *area, *summary, *cost;
+	struct words aliases;
 };
 
 static const struct column columns[] = {
@@ -11,6 +12,7 @@ static const struct column columns[] = {
 	COLUMN(struct row, area, COL_STRING, "area", "AREA", -5),
 	COLUMN(struct row, summary, COL_STRING, "summary", "WHAT IT SHOWS", 0),
 	COLUMN(struct row, cost, COL_STRING, "cost", NULL, 0),
+	COLUMN(struct row, aliases, COL_WORDS, "aliases", NULL, 0),
 	{},
 };
 
@@ -24,9 +26,16 @@ static int list_main(int argc, char *const *argv)
 	err = table_open(&table);
 	for (const struct listed_tool *listed = tools; !err && listed->tool; listed++) {
 		const struct tool *tool = listed->tool;
+		struct buf aliases = {};
 
-		table_add(&table,
-			  &(struct row){ tool->name, listed->area, tool->summary, tool->cost });
+		for (const char *const *alias = tool->aliases; alias && *alias; alias++)
+			buf_add(&aliases, *alias, strlen(*alias) + 1);
+		table_add(&table, &(struct row){ tool->name,
+						 listed->area,
+						 tool->summary,
+						 tool->cost,
+						 { aliases.data, aliases.len } });
+		buf_free(&aliases);
 	}
 	return table_close(&table, err);
 }

@@ -89,7 +89,7 @@ static int attach(struct job *job)
 
 	state->sampler.probe = &job->probe;
 	state->sampler.program = "sample";
-	return sampler_start(&state->sampler) ?: if_wall(job, offcpu_attach);
+	return sampler_start(&state->sampler);
 }
 
 static int begin(struct job *job)
@@ -116,7 +116,7 @@ static int release(struct job *job)
 	struct state *state = job->state;
 
 	sampler_free(&state->sampler);
-	return offcpu_release(job);
+	return 0;
 }
 
 const struct tool profile_tool = {
@@ -128,6 +128,7 @@ const struct tool profile_tool = {
 		"nothing was on a CPU when one was taken: offcputime shows where threads wait, and -F samples more often",
 	.examples = examples,
 	.shape = &stack_shape,
+	.takes_stacks = true,
 	.bpf = &profile_image,
 	.opts = opts,
 	.state_size = sizeof(struct state),

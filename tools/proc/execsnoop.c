@@ -5,10 +5,10 @@
 #include "common/base/escape.h"
 #include "common/out/cell.h"
 #include "common/run/tool.h"
-#include "common/sys/syscalls.h"
+#include "common/trace/syscalls.h"
 
 struct state {
-	bool failures, no_failures, quote;
+	bool failures, quote;
 	bool clock, elapsed, uid, cpu, parent_comm;
 	struct opt_number ppid;
 	u32 max_args;
@@ -46,25 +46,22 @@ static const struct opt opts[] = {
 };
 
 static const struct column columns[] = {
-	COLUMN(struct row, event.header.time, COL_CLOCK, NULL, "TIME", -8,
-	       SHOWN_IF(struct state, clock)),
-	COLUMN(struct row, event.header.time, COL_ELAPSED, NULL, "TIME(s)", -7,
-	       SHOWN_IF(struct state, elapsed)),
+	COLUMN_CLOCK(struct row, event.header, SHOWN_IF(struct state, clock)),
+	COLUMN_ELAPSED(struct row, event.header, SHOWN_IF(struct state, elapsed)),
 	COLUMN(struct row, event.uid, COL_UINT, "uid", "UID", -5, SHOWN_IF(struct state, uid)),
-	COLUMN(struct row, event.header.comm, COL_CHARS, NULL, "COMM", -16),
-	COLUMN(struct row, event.header.pid, COL_UINT, NULL, "PID", -7),
+	COLUMN_COMM(struct row, event.header),
+	COLUMN_PID(struct row, event.header),
 	COLUMN(struct row, event.parent_comm, COL_CHARS, "pcomm", "PCOMM", -16,
 	       SHOWN_IF(struct state, parent_comm)),
 	COLUMN(struct row, event.ppid, COL_UINT, "ppid", "PPID", -7),
 	COLUMN(struct row, event.cpu, COL_UINT, "cpu", "CPU", -3, SHOWN_IF(struct state, cpu)),
-	COLUMN(struct row, result, COL_STRING, NULL, "RET", 3, SHOWN_IF(struct state, no_failures)),
+	COLUMN(struct row, result, COL_STRING, NULL, "RET", 3, HIDDEN_IF(struct state, failures)),
 	COLUMN(struct row, result, COL_STRING, NULL, "RET", 7, SHOWN_IF(struct state, failures)),
 	COLUMN(struct row, command_line, COL_STRING, NULL, "ARGS", 0),
 	COLUMN(struct row, filename, COL_STRING, "filename", NULL, 0),
 	COLUMN(struct row, args, COL_WORDS, "args", NULL, 0),
 	COLUMN(struct row, event.truncated, COL_BOOL, "truncated", NULL, 0),
-	COLUMN(struct row, event.error, COL_INT, "errno", NULL, 0),
-	COLUMN(struct row, event.error, COL_ERROR, "error", NULL, 0),
+	COLUMNS_ERROR(struct row, event.error),
 	{},
 };
 
@@ -76,17 +73,20 @@ static const struct example examples[] = {
 	{},
 };
 
+static const struct syscall_kind calls[] = {
+	{ CALL_EXECVE, "execve" },
+	{ CALL_EXECVEAT, "execveat" },
+	{},
+};
+
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
 	struct execsnoop_config config = { .ppid = state->ppid.value,
 					   .by_ppid = state->ppid.given };
 
-	state->no_failures = !state->failures;
-	syscall_numbers("execve", config.execve);
-	syscall_numbers("execveat", config.execveat);
 	probe_enable(&job->probe, "failed", state->failures);
-	return probe_configure(&job->probe, &config);
+	return probe_select_syscalls(&job->probe, calls) ?: probe_configure(&job->probe, &config);
 }
 
 static void keep_first_args(struct row *row, u32 count)

@@ -71,7 +71,8 @@ enum task_activity {
 	TASK_IO,
 	TASK_PREEMPTED,
 	TASK_THROTTLED,
-	TASK_ON_CPU
+	TASK_ON_CPU,
+	TASK_AT_HOOK, /* untold too, but not a sample: the hook's own frames are left out */
 };
 enum interrupt_kind {
 	BY_TASK,

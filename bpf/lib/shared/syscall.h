@@ -10,3 +10,11 @@ enum syscall_abi {
 	ABI_X32,
 	ABI_COUNT,
 };
+
+#define SYSCALLS_MAX 1024
+
+/* The calls that a tool wants. A kind is the tool's own name for some; 0 is for all the others. */
+struct syscall_filter {
+	bool in_any_abi[SYSCALLS_MAX];
+	u8 kinds[ABI_COUNT][SYSCALLS_MAX];
+};

@@ -2,6 +2,7 @@
 /* The working memory of one stack capture, and the maps that all of its steps use. */
 #pragma once
 
+#include "bpf/lib/path.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/scratch.h"
 #include "bpf/lib/shared/stack.h"
@@ -44,9 +45,7 @@ struct capture {
 	struct unwind_rule rule;
 	struct unwinder unwinder;
 	struct python_walk python;
-	struct {
-		u64 dentry, mount;
-	} path;
+	struct path_cursor path;
 	struct cached_rule cached_rules[CACHED_RULES];
 	struct total_record total;
 	struct python_name_record python_name;
@@ -56,12 +55,16 @@ struct capture {
 	struct user_stack_record user; /* the loader adds room for the frames */
 };
 
-/* No object takes stacks in more than two programs. */
+/* One for each program that takes stacks. An object with more defines CAPTURE_ROLES first. */
 enum {
 	ROLE_FIRST,
 	ROLE_SECOND,
-	CAPTURE_ROLES
+	ROLE_THIRD,
 };
+
+#ifndef CAPTURE_ROLES
+#define CAPTURE_ROLES 2
+#endif
 
 SCRATCH(capture, CAPTURE_ROLES)
 RING(shared_stack_ring);

@@ -4,8 +4,6 @@
 
 #include "bpf/lib/stack/vma.h"
 
-#define PAGE_SHIFT 12
-#define NAME_SIZE 256
 #define PATH_STEPS_MAX 128
 #define MNT_NS_INTERNAL (-22L)
 
@@ -27,13 +25,6 @@ static __always_inline u64 inode_mtime(struct inode *inode)
 	       BPF_CORE_READ(plain, i_mtime.tv_nsec);
 }
 
-static __always_inline struct mount *mount_of(const struct path *path)
-{
-	struct vfsmount *vfsmount = BPF_CORE_READ(path, mnt);
-
-	return CONTAINER(vfsmount, struct mount, mnt);
-}
-
 /* On overlayfs a mapping holds the layer's file, whose own path is in no namespace. */
 static __always_inline const struct path *visible_path(struct file *file)
 {
@@ -47,37 +38,15 @@ static __always_inline const struct path *visible_path(struct file *file)
 	return &file->f_path;
 }
 
-GLOBAL int path_step(u32 slot)
+GLOBAL int mapped_path_step(u32 slot)
 {
 	struct capture *capture = capture_at(slot);
-	struct dentry *dentry, *parent;
-	struct mount *mount;
-	u64 used;
-	long size;
 
-	if (!capture)
-		return false;
-	dentry = (void *)capture->path.dentry;
-	mount = (void *)capture->path.mount;
-	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		capture->path.dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
-		capture->path.mount = (u64)BPF_CORE_READ(mount, mnt_parent);
-		return capture->path.mount != (u64)mount;
-	}
-	parent = BPF_CORE_READ(dentry, d_parent);
-	used = capture->file.path_size;
-	if (used > PATH_SIZE || (parent == dentry && used))
-		return false;
-	size = bpf_probe_read_kernel_str(capture->file.path + at_most(used, PATH_SIZE), NAME_SIZE,
-					 BPF_CORE_READ(dentry, d_name.name));
-	if (size <= 0)
-		return false;
-	capture->file.path_size += size;
-	capture->path.dentry = (u64)parent;
-	return true;
+	return capture &&
+	       path_step(&capture->path, capture->file.path, &capture->file.path_size, PATH_SIZE);
 }
 
-DEFINE_LOOP(walk_path, path_step, PATH_STEPS_MAX)
+DEFINE_LOOP(walk_mapped_path, mapped_path_step, PATH_STEPS_MAX)
 
 static __always_inline void announce_file(struct capture *capture, u32 slot, struct file *file)
 {
@@ -92,9 +61,8 @@ static __always_inline void announce_file(struct capture *capture, u32 slot, str
 	record->tid = untyped_task_tid(task);
 	record->mount_namespace = BPF_CORE_READ(mount, mnt_ns, ns.inum);
 	record->path_size = 0;
-	capture->path.dentry = (u64)BPF_CORE_READ(path, dentry);
-	capture->path.mount = (u64)mount;
-	walk_path(slot);
+	path_begin(&capture->path, path);
+	walk_mapped_path(slot);
 	/* The process may not live long, so user space should open the file at once. */
 	if (!ring_try_send_now(&shared_stack_ring, record,
 			       __builtin_offsetof(struct file_record, path) +

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A task's open files. All pointers here are plain addresses, for BPF_CORE_READ(). */
+#pragma once
+
+#include "bpf/lib/base.h"
+
+/* NULL if the descriptor is not open. */
+static __always_inline struct file *file_of_fd(struct task_struct *task, int fd)
+{
+	struct fdtable *table = KREAD(task, files, fdt);
+	struct file *file = NULL;
+
+	if ((u32)fd < KREAD(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	return file;
+}
+
+/* The folder that a relative path starts from, or NULL. */
+static __always_inline const struct path *folder_of_fd(struct task_struct *task, int dirfd)
+{
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
+	struct file *file;
+
+	if (dirfd == AT_FDCWD)
+		return &fs->pwd;
+	file = file_of_fd(task, dirfd);
+	return file ? &file->f_path : NULL;
+}
+
+static __always_inline u32 inode_type(struct inode *inode)
+{
+	return BPF_CORE_READ(inode, i_mode) & S_IFMT;
+}
+
+static __always_inline u32 file_type(struct file *file)
+{
+	return inode_type(BPF_CORE_READ(file, f_inode));
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * A path travels as its names from the file up, each with a NUL. If the walk reached no root, one
+ * more name follows that starts with '/', as no real one does: "/truncated", or for a file in no
+ * folder its filesystem, such as "/pipefs".
+ */
+#pragma once
+
+#include "bpf/lib/shared/types.h"
+
+#define PATH_MARK '/'
+
+/* As much of a path's end as fits a table's row. */
+struct short_path {
+	u32 size;
+	char names[508];
+};

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/out/counts.h"
+
+#include <ctype.h>
+
+#include "common/base/error.h"
+#include "common/out/cell.h"
+
+#define BYTES_PER_KEY 64
+#define WIDTH_MAX 48
+
+struct row {
+	u64 count;
+	struct cell cells[COUNTS_FIELDS_MAX];
+};
+
+static const struct column header_fields[] = {
+	COLUMN(struct event_header, pid, COL_UINT, "pid", NULL, 0),
+	COLUMN(struct event_header, tid, COL_UINT, "tid", NULL, 0),
+	COLUMN(struct event_header, comm, COL_CHARS, "comm", NULL, 0),
+	{},
+};
+
+static int add_field(struct counts *counts, const char *name)
+{
+	const struct view views[] = { { .columns = header_fields }, counts->events };
+	struct buf choices = {};
+	int err;
+
+	for (size_t i = 0; i < counts->nr_fields; i++)
+		if (streq(counts->fields[i].key, name))
+			return fail(EUSAGE, "--count-by has %s twice", name);
+	if (counts->nr_fields == COUNTS_FIELDS_MAX)
+		return fail(EUSAGE, "--count-by takes at most %d fields", COUNTS_FIELDS_MAX);
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		column_for_each(column, &views[i]) {
+			if (!column->key)
+				continue;
+			if (streq(column->key, name)) {
+				counts->fields[counts->nr_fields++] = *column;
+				buf_free(&choices);
+				return 0;
+			}
+			buf_join(&choices, ", ", column->key);
+		}
+	}
+	err = with_fix(fail(EUSAGE, "%s has no field '%s' to count by", counts->events.tool, name),
+		       "choose from: %s", buf_str(&choices));
+	buf_free(&choices);
+	return err;
+}
+
+static void lay_out(struct counts *counts)
+{
+	counts->columns[0] =
+		(struct column)COLUMN(struct row, count, COL_UINT, "count", "COUNT", 10, SUM);
+	for (size_t i = 0; i < counts->nr_fields; i++) {
+		const char *key = counts->fields[i].key;
+		struct column *column = &counts->columns[i + 1];
+
+		for (size_t at = 0; key[at] && at + 1 < sizeof(counts->titles[i]); at++)
+			counts->titles[i][at] = (char)toupper(key[at]);
+		*column = (struct column)COLUMN(struct row, cells[0], COL_CELL, key,
+						counts->titles[i], 0);
+		column->offset += i * sizeof(struct cell);
+	}
+}
+
+int counts_init(struct counts *counts, struct view *view, const char *fields, size_t bytes_max)
+{
+	char *list = str_dup(fields), *rest = list;
+	int err = 0;
+
+	*counts = (struct counts){ .events = *view, .bytes_max = bytes_max };
+	for (const char *name; !err && (name = strsep(&rest, ","));)
+		err = add_field(counts, name);
+	free(list);
+	lay_out(counts);
+	view->kind = RECORD_ROW;
+	view->columns = counts->columns;
+	view->with_stacks = false;
+	return err;
+}
+
+static bool has_text(const struct cell *cell)
+{
+	return cell->type == CELL_TEXT || cell->type == CELL_WORDS;
+}
+
+/* A key is each cell's type, and then its number, or the size of its text and the text. */
+static void pack(struct buf *key, const struct cell *cell)
+{
+	u64 word = cell->type == CELL_NULL ? 0 : has_text(cell) ? cell->text.size : cell->uint;
+
+	buf_putc(key, (char)cell->type);
+	buf_add(key, &word, sizeof(word));
+	if (has_text(cell))
+		buf_add(key, cell->text.data, cell->text.size);
+}
+
+static struct row unpack(const struct counts *counts, const u64 *count)
+{
+	const char *key = dict_key(count);
+	struct row row = { *count };
+
+	for (struct cell *cell = row.cells; cell < row.cells + counts->nr_fields; cell++) {
+		cell->type = (u8)*key++;
+		memcpy(&cell->uint, key, sizeof(cell->uint));
+		key += sizeof(cell->uint);
+		if (has_text(cell)) {
+			cell->text = (struct words){ key, cell->uint };
+			key += cell->text.size;
+		}
+	}
+	return row;
+}
+
+void counts_add(struct counts *counts, const void *event)
+{
+	struct buf *key = &counts->key;
+	u64 *count;
+
+	key->len = 0;
+	for (size_t i = 0; i < counts->nr_fields; i++) {
+		struct cell cell = cell_read(&counts->events, &counts->fields[i],
+					     &(struct record){ .row = event });
+
+		pack(key, &cell);
+	}
+	count = dict_get(&counts->by_key, key->data, key->len);
+	if (!count && counts->bytes < counts->bytes_max) {
+		count = dict_put(&counts->by_key, key->data, key->len, sizeof(*count));
+		counts->bytes += key->len + BYTES_PER_KEY;
+	}
+	++*(count ? count : &counts->other);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const u64 *a = *(u64 *const *)left, *b = *(u64 *const *)right;
+
+	return *a != *b ? COMPARE(*b, *a) : COMPARE(dict_index(a), dict_index(b));
+}
+
+static void fit_columns(struct counts *counts, void *const *sorted, size_t nr_rows)
+{
+	struct column *columns = counts->columns + 1;
+	struct buf *text = &counts->key;
+
+	for (size_t i = 0; i < counts->nr_fields; i++)
+		columns[i].width = -(int)strlen(columns[i].title);
+	for (size_t at = 0; at < nr_rows; at++) {
+		struct row row = unpack(counts, sorted[at]);
+
+		for (size_t i = 0; i < counts->nr_fields; i++) {
+			text->len = 0;
+			cell_write(text, &row.cells[i]);
+			columns[i].width = MIN(columns[i].width, -(int)MIN(text->len, WIDTH_MAX));
+		}
+	}
+}
+
+size_t counts_take(struct counts *counts, size_t limit,
+		   void (*emit)(void *context, const struct record *record), void *context)
+{
+	size_t nr_rows = dict_len(&counts->by_key);
+	void **sorted = dict_sorted(&counts->by_key, largest_first);
+	struct row row;
+
+	fit_columns(counts, sorted, MIN(nr_rows, limit));
+	for (size_t i = 0; i < MIN(nr_rows, limit); i++) {
+		row = unpack(counts, sorted[i]);
+		emit(context, &(struct record){ .row = &row });
+	}
+	if (counts->other) {
+		row = (struct row){ counts->other,
+				    { { CELL_TEXT, .text = { "[other]", strlen("[other]") } } } };
+		emit(context, &(struct record){ .row = &row, .other = true });
+	}
+	free(sorted);
+	dict_free(&counts->by_key);
+	counts->bytes = counts->other = 0;
+	return nr_rows;
+}
+
+void counts_free(struct counts *counts)
+{
+	dict_free(&counts->by_key);
+	buf_free(&counts->key);
+}
