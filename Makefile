@@ -24,7 +24,7 @@ TOOL_SOURCES := $(filter-out tools/cmd/%,$(sort $(wildcard tools/*/*.c)))
 SOURCES := $(sort $(wildcard common/*/*.c tools/*.c tools/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
-GENERATED := $(BUILD)/gen/tool_list.inc $(BUILD)/gen/syscall_table.inc
+GENERATED := $(addprefix $(BUILD)/gen/,tool_list.inc syscall_table.inc capability_table.inc)
 
 QUIET = $(if $(V),,@echo "  $(1) $@";)
 
@@ -69,6 +69,10 @@ syscalls_of = $(CC) -dM -E -include asm/unistd_$(2).h -x c /dev/null | \
 $(BUILD)/gen/syscall_table.inc: Makefile
 	@{ $(call syscalls_of,ABI_NATIVE,64); $(call syscalls_of,ABI_COMPAT,32); \
 	   $(call syscalls_of,ABI_X32,x32); } | { $(update); }
+
+$(BUILD)/gen/capability_table.inc: Makefile
+	@$(CC) -dM -E -include linux/capability.h -x c /dev/null | \
+		sed -n 's/^.define \(CAP_[A-Z_]*\) \([0-9][0-9]*\)$$/[\2] = "\1",/p' | LC_ALL=C sort | { $(update); }
 
 clean:
 	rm -rf $(BUILD)

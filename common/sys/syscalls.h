@@ -4,5 +4,14 @@
 
 #include "bpf/lib/shared/syscall.h"
 
-/* Gives the call this kind in each ABI that has it. */
-void syscall_filter_add(struct syscall_filter *filter, const char *name, u8 kind);
+#define SYSCALL_NAME_SIZE 32
+
+/* NULL if the ABI has no such call that we know. Numbers are without x32's bit. */
+const char *syscall_name(enum syscall_abi abi, u32 number);
+/* The name, or else "syscall_" and the number. */
+void syscall_label(char label[SYSCALL_NAME_SIZE], enum syscall_abi abi, u32 number);
+/* "x86_64", "i386" or "x32". */
+const char *syscall_abi_name(enum syscall_abi abi);
+
+/* Gives the call with this label this kind, in each ABI that has it. False if none has. */
+bool syscall_filter_add(struct syscall_filter *filter, const char *label, u8 kind);
