@@ -2,6 +2,8 @@
 #pragma once
 
 struct gendisk {
+	int major;
+	int first_minor;
 	char disk_name[32];
 	struct request_queue *queue;
 };
@@ -34,11 +36,31 @@ struct hd_struct { /* a partition, before 5.11 */
 
 struct bvec_iter {
 	__u64 bi_sector;
+	unsigned int bi_size;
+	unsigned int bi_idx;
+};
+
+struct bio_vec {
+	struct page *bv_page;
+};
+
+struct blkcg___group {
+	struct cgroup_subsys_state css;
+};
+
+struct blkcg_gq___group {
+	struct blkcg___group *blkcg;
 };
 
 struct bio {
 	unsigned int bi_opf;
+	__u8 bi_status;
 	struct bvec_iter bi_iter;
+	struct bio_vec *bi_io_vec;
+};
+
+struct bio___group {
+	struct blkcg_gq___group *bi_blkg;
 };
 
 struct bio___bdev { /* from 5.12 */
@@ -54,6 +76,7 @@ struct request {
 	struct request_queue *q;
 	unsigned int cmd_flags;
 	unsigned int __data_len;
+	__u64 __sector;
 	struct bio *bio;
 };
 

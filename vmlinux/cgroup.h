@@ -20,6 +20,22 @@ struct cgroup {
 	struct cgroup_root *root;
 };
 
+enum cgroup_subsys_id {
+	memory_cgrp_id,
+};
+
+struct page_counter___memcg {
+	struct {
+		__s64 counter;
+	} usage;
+	unsigned long max;
+};
+
+struct mem_cgroup___memcg {
+	struct cgroup_subsys_state css;
+	struct page_counter___memcg memory;
+};
+
 struct css_set {
 	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;

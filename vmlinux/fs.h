@@ -3,18 +3,44 @@
 
 #define AT_FDCWD (-100)
 
+#define AT_REMOVEDIR 0x200
+#define AT_EMPTY_PATH 0x1000
+
+#define O_WRONLY 01
+#define O_CREAT 0100
+#define O_TRUNC 01000
+#define O_TMPFILE_BIT 020000000
+
+#define FMODE_CREATED 0x100000
+
+#define OVERLAYFS_SUPER_MAGIC 0x794c7630
+#define TMPFS_MAGIC 0x01021994
+
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 #define S_IFREG 0100000
+#define S_IFDIR 0040000
 
 struct qstr {
+	__u32 hash;
 	const unsigned char *name;
 };
 
 struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
+	struct inode *d_inode;
 	struct super_block *d_sb;
+};
+
+struct dentry___alias {
+	struct hlist_node d_alias;
+};
+
+struct dentry___union { /* before 7.1 */
+	union {
+		struct hlist_node d_alias;
+	} d_u;
 };
 
 struct vfsmount {
@@ -44,6 +70,7 @@ struct file_system_type {
 struct super_block {
 	__u32 s_dev;
 	struct file_system_type *s_type;
+	unsigned long s_magic;
 };
 
 struct timespec64 {
@@ -56,7 +83,12 @@ struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	long long i_size;
+	struct hlist_head i_dentry;
 	__u32 i_generation;
+};
+
+struct address_space {
+	struct inode *host;
 };
 
 struct inode___timespec { /* before 6.7 */
@@ -75,6 +107,10 @@ struct inode___split { /* from 6.11 */
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_flags;
+	unsigned int f_mode;
+	long long f_pos;
+	struct address_space *f_mapping;
 	void *private_data;
 };
 

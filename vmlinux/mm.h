@@ -3,6 +3,53 @@
 
 #define PAGE_SHIFT 12
 
+/* Indexes of rss_stat. */
+#define MM_FILEPAGES 0
+#define MM_ANONPAGES 1
+#define MM_SHMEMPAGES 3
+
+/* A folio starts with its first page. */
+struct page {
+	struct address_space *mapping;
+};
+
+struct page___index { /* before 6.15 */
+	unsigned long index;
+};
+
+struct page___folio_index {
+	unsigned long __folio_index;
+};
+
+struct page___head {
+	unsigned long compound_head;
+};
+
+struct page___info {
+	unsigned long compound_info;
+};
+
+struct page___order { /* of a folio's second page, before 6.1 */
+	unsigned char compound_order;
+};
+
+struct folio___order { /* before 6.6 */
+	unsigned char _folio_order;
+};
+
+struct folio___flags { /* the low byte is the order */
+	unsigned long _flags_1;
+};
+
+enum pageflags {
+	PG_writeback,
+	PG_head,
+};
+
+struct percpu_counter {
+	__s64 count;
+};
+
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
@@ -43,6 +90,7 @@ struct rw_semaphore {
 
 struct mm_struct {
 	struct rw_semaphore mmap_lock;
+	unsigned long total_vm;
 	unsigned long exec_vm;
 	unsigned long start_stack;
 	unsigned long arg_start;
@@ -50,6 +98,18 @@ struct mm_struct {
 	struct {
 		void *vdso;
 	} context;
+};
+
+struct mm_struct___atomic_rss { /* before 6.2 */
+	struct {
+		struct {
+			__s64 counter;
+		} count[4];
+	} rss_stat;
+};
+
+struct mm_struct___percpu_rss {
+	struct percpu_counter rss_stat[4];
 };
 
 struct mm_struct___maple {

@@ -62,6 +62,19 @@ struct task_struct {
 	unsigned long sas_ss_size;
 };
 
+struct nsproxy___mounts {
+	struct mnt_namespace *mnt_ns;
+};
+
+struct signal_struct___oom {
+	short oom_score_adj;
+};
+
+struct task_struct___shared {
+	struct nsproxy___mounts *nsproxy;
+	struct signal_struct___oom *signal;
+};
+
 struct task_struct___state { /* before 5.14 */
 	long state;
 };

@@ -12,8 +12,9 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 #include "vmlinux/base.h"
-#include "vmlinux/block.h"
 #include "vmlinux/cgroup.h"
+
+#include "vmlinux/block.h"
 #include "vmlinux/fs.h"
 #include "vmlinux/mm.h"
 #include "vmlinux/net.h"

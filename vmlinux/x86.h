@@ -4,6 +4,7 @@
 #define TS_COMPAT 0x2 /* in thread_info.status, during a 32-bit system call */
 #define X32_SYSCALL_BIT 0x40000000
 #define USER32_CS 0x23
+#define O_DIRECT 040000
 
 struct pt_regs {
 	unsigned long bp;

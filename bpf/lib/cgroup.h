@@ -43,9 +43,29 @@ static __always_inline struct cgroup *task_cgroup(struct task_struct *task,
 	return BPF_CORE_READ(state, cgroup);
 }
 
+/* NULL on a kernel without the memory controller. */
+static __always_inline struct mem_cgroup___memcg *task_memcg(struct task_struct *task)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct mem_cgroup___memcg *memcg = NULL;
+
+	if (bpf_core_enum_value_exists(enum cgroup_subsys_id, memory_cgrp_id))
+		bpf_probe_read_kernel(
+			&memcg, sizeof(void *),
+			(void **)&set->subsys +
+				bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id));
+	return memcg;
+}
+
 static __always_inline u64 cgroup_id(struct cgroup *cgroup)
 {
 	return BPF_CORE_READ(cgroup, kn, id);
+}
+
+static __always_inline u64 memcg_id(struct mem_cgroup___memcg *memcg)
+{
+	/* `css` is its first member. */
+	return cgroup_id(BPF_CORE_READ((struct cgroup_subsys_state *)memcg, cgroup));
 }
 
 GLOBAL int cgroup_is_within(u64 cgroup_address, u64 ancestor_id)

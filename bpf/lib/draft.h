@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/lib/file.h"
 #include "bpf/lib/path.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/scratch.h"
@@ -106,6 +107,26 @@ static __always_inline u32 draft_add_path(u32 slot, const struct path *path)
 {
 	return draft_add_names(slot, (u64)BPF_CORE_READ(path, dentry), (u64)mount_of(path),
 			       PATH_SIZE);
+}
+
+/* With a task, it adds the folder too: the descriptor's, or for an absolute path the task's root.
+ */
+static __always_inline struct typed_path draft_add_typed_path(u32 slot, u64 address,
+							      struct task_struct *task, int dirfd)
+{
+	struct typed_path path = { draft_add_user_string(slot, address) };
+	const struct path *folder;
+	struct fs_struct *fs;
+	char first = 0;
+
+	if (!task || (address && !path.size))
+		return path;
+	bpf_probe_read_user(&first, 1, (void *)address);
+	fs = BPF_CORE_READ(task, fs);
+	folder = first == '/' ? &fs->root : folder_of_fd(task, dirfd);
+	if (folder)
+		path.folder_size = draft_add_path(slot, folder);
+	return path;
 }
 
 /* Uses the draft as working memory. */

@@ -27,6 +27,27 @@ static __always_inline const struct path *folder_of_fd(struct task_struct *task,
 	return file ? &file->f_path : NULL;
 }
 
+static __always_inline bool is_open_file(struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	return inode && BPF_CORE_READ(file, f_mapping, host) == inode;
+}
+
+/* On overlayfs, the layer's file: it keeps that, or from 6.13 a struct that starts with it. */
+static __always_inline struct file *file_underlying(struct file *file)
+{
+	struct file *inner;
+
+	if (BPF_CORE_READ(file, f_inode, i_sb, s_magic) != OVERLAYFS_SUPER_MAGIC)
+		return file;
+	inner = BPF_CORE_READ(file, private_data);
+	if (is_open_file(inner))
+		return inner;
+	bpf_probe_read_kernel(&inner, sizeof(void *), inner);
+	return is_open_file(inner) ? inner : file;
+}
+
 static __always_inline u32 inode_type(struct inode *inode)
 {
 	return BPF_CORE_READ(inode, i_mode) & S_IFMT;

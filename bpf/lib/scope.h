@@ -50,6 +50,23 @@ static __always_inline bool scope_has_cgroups(struct task_struct *task)
 	return true;
 }
 
+/* For work of which only the v2 cgroup is known: true if the scope asks about nothing else. */
+static __always_inline bool scope_has_v2_cgroup(struct cgroup *cgroup)
+{
+	const volatile struct scope_config *scope = &runtime.scope;
+
+	if (!window.open || scope->by_pid || scope->by_tid || scope->by_tree || scope->by_command ||
+	    scope->by_uid || scope->by_comm)
+		return false;
+#pragma unroll
+	for (u32 i = 0; i < SCOPE_CGROUPS_MAX; i++)
+		if (i < scope->nr_cgroups &&
+		    (scope->cgroups[i].hierarchy.controller != HIERARCHY_V2 ||
+		     !cgroup_is_within((u64)cgroup, scope->cgroups[i].id)))
+			return false;
+	return true;
+}
+
 /* Also false until every probe is attached, and from the moment that the trace stops. */
 static __always_inline bool scope_has_task(struct task_struct *task)
 {

@@ -93,8 +93,7 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 		goto ring_full;
 	if (!task || !stacks.user || !task_has_user_stack(task))
 		return true;
-	capture->regs_address =
-		runtime.typed_tasks ? (u64)bpf_task_pt_regs(task) : user_regs_address(task);
+	capture->regs_address = user_regs_address(task);
 	capture->asleep = task_state(task) != TASK_RUNNING;
 	owner->user =
 		is_remote(ctx) ? capture_remote(slot, address_of(task)) : capture_current(slot);

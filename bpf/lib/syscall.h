@@ -85,6 +85,15 @@ static __always_inline u64 syscall_wide_arg(const struct syscall *call, int inde
 	return call->args[index] | (call->abi == ABI_COMPAT ? call->args[index + 1] << 32 : 0);
 }
 
+/* Also true of NULL. */
+static __always_inline bool is_empty_user_string(u64 address)
+{
+	char first = 0;
+
+	bpf_probe_read_user(&first, 1, (void *)address);
+	return !first;
+}
+
 /* The errno of sys_exit's result, or 0. */
 static __always_inline int syscall_error(long result)
 {

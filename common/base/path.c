@@ -47,3 +47,27 @@ void path_append(struct buf *path, const char *relative)
 	if (!path->len)
 		buf_putc(path, '/');
 }
+
+struct path_texts typed_path_read(const struct typed_path *path, const char **cursor,
+				  struct buf *full)
+{
+	struct path_texts texts = { path->size ? *cursor : NULL, NULL, path->size > PATH_SIZE };
+
+	if (path_text(full, *cursor + path->size, path->folder_size)) {
+		path_append(full, texts.typed ? texts.typed : "");
+		texts.full = buf_str(full);
+	}
+	*cursor += path->size + path->folder_size;
+	return texts;
+}
+
+const char *path_for_people(const struct path_texts *path, struct buf *marked)
+{
+	const char *best = path->full ? path->full : path->typed;
+
+	if (!path->truncated)
+		return best;
+	marked->len = 0;
+	buf_printf(marked, "%s ... [truncated]", best);
+	return buf_str(marked);
+}

@@ -9,5 +9,15 @@
 void path_join(struct buf *out, const char *names, size_t size);
 /* Sets the buffer to that, and returns it; NULL if there are no names. */
 const char *path_text(struct buf *out, const char *names, size_t size);
+struct path_texts {
+	const char *typed, *full; /* either may be NULL */
+	bool truncated;
+};
+
+/* Reads the texts at *cursor, and moves it past them. `full` is kept in the buffer. */
+struct path_texts typed_path_read(const struct typed_path *path, const char **cursor,
+				  struct buf *full);
+/* The best of the two, with a mark if it was cut. The buffer may be used for that. */
+const char *path_for_people(const struct path_texts *path, struct buf *marked);
 /* Appends a typed path to a folder's, without "." and repeated slashes; ".." goes up one name. */
 void path_append(struct buf *path, const char *relative);

@@ -39,6 +39,7 @@ int output_choose(struct output *output, const struct output_options *options)
 	const enum format asked[] = {
 		options->format,
 		options->json ? FORMAT_JSON : FORMAT_UNSET,
+		options->csv ? FORMAT_CSV : FORMAT_UNSET,
 		options->folded ? FORMAT_FOLDED : FORMAT_UNSET,
 	};
 	enum format format = FORMAT_UNSET;

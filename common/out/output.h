@@ -24,7 +24,7 @@ extern const char *const format_names[];
 
 struct output_options {
 	enum format format;
-	bool json, folded;
+	bool json, csv, folded;
 	const char *path;
 };
 

@@ -41,9 +41,10 @@ struct words {
 };
 
 struct column {
-	const char *key;   /* in JSON and CSV; NULL for text alone */
-	const char *title; /* in text; NULL to leave it out of text */
-	int width;	   /* in text; negative pads on the right, as in printf */
+	const char *key; /* in JSON and CSV; NULL for text alone */
+	const char
+		*title; /* in text; NULL to leave it out; "" for a remark that null leaves blank */
+	int width;	/* in text; negative pads on the right, as in printf */
 	enum column_type type;
 	size_t offset, size;
 	size_t switch_at; /* 1 + the offset of a bool in the tool's state, or 0 */

@@ -31,7 +31,7 @@ static void write_value(struct output *output, const struct view *view, const st
 	if (column->type == COL_REPORT_CLOCK)
 		write_clock(&text->value, output->report_time);
 	else if (cell.type == CELL_NULL)
-		buf_putc(&text->value, '-');
+		buf_puts(&text->value, *column->title ? "-" : "");
 	else if (column->type == COL_CLOCK)
 		write_clock(&text->value, cell.uint + output->realtime_offset);
 	else if (column->type == COL_ELAPSED)

@@ -17,6 +17,7 @@ struct job *run_add(struct run *run, const struct tool *tool)
 
 	job->tool = tool;
 	job->run = run;
+	job->bpf = tool->bpf;
 	job->state = tool->defaults ? mem_dup(tool->defaults, tool->state_size)
 				    : mem_zalloc(tool->state_size);
 	job->shape_state = mem_zalloc(tool->shape->state_size);
@@ -64,6 +65,7 @@ void run_free(struct run *run)
 	run_stage(run, release);
 	vec_for_each(job, &run->jobs) {
 		probe_close(&(*job)->probe);
+		cgroup_names_free(&(*job)->cgroups);
 		free((*job)->state);
 		free((*job)->shape_state);
 		free(*job);
@@ -112,6 +114,19 @@ void job_supplement(struct job *job, const struct column *columns, const void *r
 		output_record(output, &view,
 			      &(struct record){ .row = (const char *)rows + i * row_size });
 	output_end(output, &view);
+}
+
+struct cgroup_hierarchy job_name_cgroups(struct job *job, const struct cgroup_mount *mount)
+{
+	if (!mount)
+		return (struct cgroup_hierarchy){ HIERARCHY_V2 };
+	cgroup_names_init(&job->cgroups, mount);
+	return hierarchy_for_bpf(mount, job_kernel(job));
+}
+
+const char *job_cgroup_name(struct job *job, u64 id)
+{
+	return id && job->cgroups.mount ? cgroup_name(&job->cgroups, id) : NULL;
 }
 
 void job_lose(struct job *job, enum loss_reason reason, u64 events)

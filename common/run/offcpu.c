@@ -5,8 +5,7 @@
 
 #define MICROSECONDS_MAX (~0ULL / NS_PER_US)
 
-EMBED(offcpu_bytes, "offcputime.bpf.o"); /* like BPF_IMAGE(), for three tools */
-const struct bpf_image offcpu_image = { "offcputime", offcpu_bytes, offcpu_bytes_end };
+BPF_IMAGE(offcputime);
 
 const struct opt offcpu_opts[] = {
 	OPT_FLAG('u', "user-threads-only", struct offcpu, user_threads_only, "no kernel threads"),

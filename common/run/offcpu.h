@@ -18,20 +18,20 @@ struct offcpu {
 
 extern const struct opt offcpu_opts[];
 /* offcputime's object, which also serves the tools that name wakers. */
-extern const struct bpf_image offcpu_image;
+extern const struct bpf_image offcputime_image;
 
 int offcpu_prepare(struct job *job);
 int offcpu_configure(struct job *job);
 int offcpu_begin(struct job *job);
 int offcpu_flush(struct job *job);
 
-/* The part of a descriptor that is the same for each tool built on offcpu_image. */
-#define OFFCPU_TOOL                                                                             \
-	.shape = &stack_shape, .takes_stacks = true, .bpf = &offcpu_image, .opts = offcpu_opts, \
-	.state_size = sizeof(struct offcpu),                                                    \
-	.stages = { .prepare = offcpu_prepare,                                                  \
-		    .configure = offcpu_configure,                                              \
-		    .begin = offcpu_begin,                                                      \
+/* The part of a descriptor that is the same for each tool built on offcputime_image. */
+#define OFFCPU_TOOL                                                            \
+	.shape = &stack_shape, .takes_stacks = true, .bpf = &offcputime_image, \
+	.opts = offcpu_opts, .state_size = sizeof(struct offcpu),              \
+	.stages = { .prepare = offcpu_prepare,                                 \
+		    .configure = offcpu_configure,                             \
+		    .begin = offcpu_begin,                                     \
 		    .flush = offcpu_flush }
 
 #define OFFCPU_IF_EMPTY \

@@ -32,6 +32,7 @@ static const struct opt run_opts[] = {
 		0, "format", "FORMAT", struct run_options, output.format, format_names,
 		"text, json or csv; prom for histograms and tables; folded, html, svg or pprof for stacks"),
 	OPT_FLAG(0, "json", struct run_options, output.json, "the same as --format json"),
+	OPT_FLAG(0, "csv", struct run_options, output.csv, "the same as --format csv"),
 	OPT_TEXT('o', "output", "FILE", struct run_options, output.path,
 		 "write here; without --format, the ending decides"),
 	OPT_NUMBER(0, "ready-fd", "N", struct run_options, ready_fd, INT_MAX,

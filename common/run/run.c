@@ -63,7 +63,7 @@ static int configure(struct run *run)
 	vec_for_each(slot, &run->jobs) {
 		struct job *job = *slot;
 
-		err = err ?: probe_open(&job->probe, job->tool->bpf);
+		err = err ?: probe_open(&job->probe, job->bpf);
 		if (err)
 			return err;
 		scope_apply(&run->scope, &job->probe);

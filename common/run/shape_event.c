@@ -53,7 +53,7 @@ void job_emit_with_stack(struct job *job, const void *row, const struct stack_ow
 {
 	struct stack_owner resolved = *owner;
 
-	if (!job_resolve_stack(job, &resolved, 1))
+	if ((owner->user || owner->kernel) && !job_resolve_stack(job, &resolved, 1))
 		return;
 	if (job->view.with_stacks)
 		job_write_with_stack(job, (struct record){ .row = row }, &resolved);

@@ -39,7 +39,7 @@ static int prepare(struct job *job)
 {
 	const struct state *state = job->shape_state;
 
-	job->view.timestamp = state->timestamp;
+	job->view.timestamp |= state->timestamp;
 	job->view.bcc_footer = state->extension;
 	job->probe.runtime.hist_scale = state->milliseconds ? NS_PER_MS : NS_PER_US;
 	return 0;

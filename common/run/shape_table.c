@@ -68,6 +68,12 @@ void job_add_row(struct job *job, const void *row, u64 weight)
 	memcpy(new_row(job, weight, false), row, job->tool->row_size);
 }
 
+void job_add_other_row(struct job *job, const void *row, u64 weight)
+{
+	memcpy(new_row(job, weight, true), row, job->tool->row_size);
+	run_note_overflow(job->run);
+}
+
 static int prepare_table(struct job *job)
 {
 	const struct state *state = job->shape_state;
@@ -153,6 +159,9 @@ static int report_table(struct job *job)
 	for (size_t i = 0; i < MIN(state->rows.len, limit); i++)
 		job_write(job, &(struct record){ .row = state->rows.at[i].row,
 						 .other = state->rows.at[i].other });
+	/* A line of zeros keeps time, and is still an empty result. */
+	if (job->view.running && state->rows.len == 1 && !state->rows.at[0].weight)
+		job->records--;
 	job_mark_cut(job, limit, state->rows.len);
 	release(job);
 	return err;

@@ -67,9 +67,18 @@ static int prepare(struct job *job)
 	return job->stacks.debuginfod ? debuginfod_open() : 0;
 }
 
+/* A tool may have chosen an object that takes no stacks. */
+static bool has_tracer(const struct job *job)
+{
+	return job->tool->takes_stacks && probe_has_map(&job->probe, "shared_stack_ring");
+}
+
 static int configure(struct job *job)
 {
 	struct run *run = job->run;
+
+	if (!has_tracer(job))
+		return 0;
 
 	if (!run->stacks) {
 		run->stacks = mem_zalloc(sizeof(*run->stacks));
@@ -82,22 +91,25 @@ static int configure(struct job *job)
 
 static int attach(struct job *job)
 {
-	return stack_tracer_start(job->run->stacks, &job->probe, &job->run->shared);
+	return has_tracer(job)
+		       ? stack_tracer_start(job->run->stacks, &job->probe, &job->run->shared)
+		       : 0;
 }
 
 static int flush(struct job *job)
 {
-	symbolizer_next_round(&job->run->stacks->symbolizer);
+	if (job->view.with_stacks)
+		symbolizer_next_round(&job->run->stacks->symbolizer);
 	return 0;
 }
 
 /* The store is trimmed once every job has written what it holds. */
 static int report(struct job *job)
 {
-	struct job *last = job;
+	struct job *last = NULL;
 
 	vec_for_each(each, &job->run->jobs)
-		last = (*each)->tool->takes_stacks ? *each : last;
+		last = has_tracer(*each) ? *each : last;
 	if (job == last)
 		stack_tracer_trim(job->run->stacks);
 	return 0;
@@ -106,7 +118,8 @@ static int report(struct job *job)
 /* An event stream has no reports. */
 static int tick(struct job *job)
 {
-	return job->view.kind == RECORD_EVENT ? flush(job) ?: report(job) : 0;
+	return job->view.kind == RECORD_EVENT && job->view.with_stacks ? flush(job) ?: report(job)
+								       : 0;
 }
 
 static int conclude(struct job *job)

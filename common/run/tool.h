@@ -91,10 +91,12 @@ struct job {
 	const struct tool *tool;
 	struct run *run;
 	void *state, *shape_state;
+	const struct bpf_image *bpf; /* the tool's, unless it chooses another when preparing */
 	struct view view;
 	struct probe probe;
 	struct ring events;
 	struct stack_options stacks;
+	struct cgroup_names cgroups;
 	bool keyed;	/* histograms are split by key */
 	u32 generation; /* being reported */
 	u64 span_ns;	/* the time that this report covers */
@@ -109,6 +111,10 @@ void job_note(struct job *job, const char *format, ...) PRINTF_LIKE(2);
 /* Keeps bpflight's own process out of the scope. */
 void job_skip_self(struct job *job);
 
+/* When configuring: names cgroups by this hierarchy, if it is not NULL. Returns it for BPF. */
+struct cgroup_hierarchy job_name_cgroups(struct job *job, const struct cgroup_mount *mount);
+/* NULL for id 0, or with no hierarchy. */
+const char *job_cgroup_name(struct job *job, u64 id);
 /* Counts events that user space had to drop. */
 void job_lose(struct job *job, enum loss_reason reason, u64 events);
 /* When preparing: report this often, unless the user or the format says otherwise. */
@@ -126,6 +132,8 @@ bool job_counts_by(const struct job *job, const char *field);
 
 /* Of the table and top shapes: adds a row to the report. The heaviest come first. */
 void job_add_row(struct job *job, const void *row, u64 weight);
+/* The same for the sum of all whose keys found no room. */
+void job_add_other_row(struct job *job, const void *row, u64 weight);
 /* When preparing: keep this many rows. Text has a limit by default; other formats if asked. */
 void job_limit_rows(struct job *job, u32 by_default, struct opt_number asked);
 /* When preparing: a table tool reports histograms instead, with these keys and text rows. */

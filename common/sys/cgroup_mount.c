@@ -8,6 +8,7 @@
 #include "common/base/error.h"
 #include "common/base/parse.h"
 #include "common/sys/file.h"
+#include "common/sys/mounts.h"
 
 static bool list_has(const char *list, const char *item, size_t length)
 {
@@ -20,24 +21,6 @@ static bool list_has(const char *list, const char *item, size_t length)
 			return false;
 		list += span + 1;
 	}
-}
-
-/* mountinfo writes a space as \040. */
-static char *unescape_path(const char *text)
-{
-	char *path = str_dup(text), *out = path;
-
-	while (*text) {
-		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
-			*out++ = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 |
-					(text[3] - '0'));
-			text += 4;
-		} else {
-			*out++ = *text++;
-		}
-	}
-	*out = 0;
-	return path;
 }
 
 /* Only /proc/self/cgroup, with its lines of ID:CONTROLLERS:PATH, has a hierarchy's number. */
@@ -59,30 +42,18 @@ static bool identify_v1(struct cgroup_mount *mount, const char *options)
 	return mount->hierarchy_id;
 }
 
-static void add_mount(cgroup_mount_vec *mounts, char *line)
+static void add_mount(cgroup_mount_vec *mounts, const struct mount *found)
 {
-	char *tail = strstr(line, " - "), *fields[5];
 	struct cgroup_mount mount = {};
 	struct stat status;
-	const char *type;
 
-	if (!tail)
+	if (!streq(found->type, "cgroup2") &&
+	    !(streq(found->type, "cgroup") && identify_v1(&mount, found->options)))
 		return;
-	tail += strlen(" - ");
-	type = strsep(&tail, " ");
-	strsep(&tail, " ");
-	if (!streq(type, "cgroup2") &&
-	    !(streq(type, "cgroup") && tail && identify_v1(&mount, tail)))
+	if (stat(found->path, &status))
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		if (!(fields[i] = strsep(&line, " ")))
-			return;
-	mount.path = unescape_path(fields[4]);
-	if (stat(mount.path, &status)) {
-		free(mount.path);
-		return;
-	}
-	mount.root = unescape_path(fields[3]);
+	mount.path = str_dup(found->path);
+	mount.root = str_dup(found->root);
 	mount.device = status.st_dev;
 	vec_push(mounts, mount);
 }
@@ -101,11 +72,12 @@ static int compare_mounts(const void *left, const void *right)
 
 void cgroup_mounts_read(cgroup_mount_vec *mounts)
 {
-	char *text = read_text("/proc/self/mountinfo"), *rest = text, *line;
+	struct mounts all = {};
 
-	while ((line = strsep(&rest, "\n")))
-		add_mount(mounts, line);
-	free(text);
+	mounts_read(&all);
+	vec_for_each(mount, &all.list)
+		add_mount(mounts, mount);
+	mounts_free(&all);
 	vec_sort(mounts, compare_mounts);
 }
 

@@ -14,7 +14,7 @@ struct bpf_image {
 /* Defines name_image from bpf/name.bpf.c. */
 #define BPF_IMAGE(name)                      \
 	EMBED(name##_bytes, #name ".bpf.o"); \
-	static const struct bpf_image name##_image = { #name, name##_bytes, name##_bytes_end }
+	const struct bpf_image name##_image = { #name, name##_bytes, name##_bytes_end }
 
 struct kprobe {
 	const char *program;
@@ -59,6 +59,7 @@ void probe_resize(struct probe *probe, const char *map, u32 entries);
 void probe_grow_values(struct probe *probe, const char *map, size_t more_bytes);
 /* Resizes every hash that the tool's own traffic fills. */
 void probe_resize_hashes(struct probe *probe, u32 entries);
+bool probe_has_map(const struct probe *probe, const char *map);
 u32 probe_capacity(const struct probe *probe, const char *map);
 /* Fits the object to the kernel, or says what the kernel lacks. */
 int probe_settle(struct probe *probe, const struct kernel *kernel);

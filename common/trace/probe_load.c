@@ -110,6 +110,11 @@ void probe_grow_values(struct probe *probe, const char *name, size_t more_bytes)
 		bpf_map__set_value_size(map, bpf_map__value_size(map) + more_bytes);
 }
 
+bool probe_has_map(const struct probe *probe, const char *map)
+{
+	return find_map(probe, map);
+}
+
 u32 probe_capacity(const struct probe *probe, const char *map)
 {
 	return bpf_map__max_entries(find_map(probe, map));

@@ -10,6 +10,12 @@
 
 #define PATH_MARK '/'
 
+/* A path as a program gave it, and then perhaps the folder that it starts from. */
+struct typed_path {
+	u32 size; /* with its NUL; 0 if it could not be read, over PATH_SIZE if it was cut */
+	u32 folder_size;
+};
+
 /* As much of a path's end as fits a table's row. */
 struct short_path {
 	u32 size;

@@ -4,28 +4,10 @@
 
 #include "bpf/lib/stack/copy.h"
 #include "bpf/lib/stack/walk.h"
+#include "bpf/lib/user_regs.h"
 
-#define KERNEL_STACK_PAGES 4
 /* In rw_semaphore.count: a writer holds it, or somebody waits for it. */
 #define RWSEM_CONTENDED 0x3
-
-static __always_inline u64 kernel_stack_size(struct task_struct *task)
-{
-	struct task_struct___vmap_stack *mapped = (void *)task;
-	u64 size = bpf_core_field_exists(mapped->stack_vm_area)
-			   ? BPF_CORE_READ(mapped, stack_vm_area, size)
-			   : 0;
-
-	/* The area has a guard page. */
-	return size ? size - (1 << PAGE_SHIFT) : KERNEL_STACK_PAGES << PAGE_SHIFT;
-}
-
-/* For kernels without bpf_task_pt_regs(), which all save them at the very top of the stack. */
-static __always_inline u64 user_regs_address(struct task_struct *task)
-{
-	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) -
-	       sizeof(struct saved_regs);
-}
 
 static __always_inline void read_user_regs(struct capture *capture, struct task_struct *task)
 {

@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/lib/file_timer.h"
+#include "bpf/lib/hist.h"
+
+HIST_BY_KEY(struct file_op_key)
+
+static __always_inline void file_op_timed(const struct syscall *call, const struct timed_op *timed)
+{
+	hist_add_keyed(&timed->key, timed->latency);
+}

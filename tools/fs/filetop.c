@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "bpf/filetop.h"
+#include "common/base/path.h"
+#include "common/run/tool.h"
+#include "common/sys/mounts.h"
+#include "common/trace/file_calls.h"
+
+struct state {
+	struct filetop_config config;
+	const char *folder;
+	u32 sort;
+	bool full_paths;
+};
+
+struct row {
+	struct filetop_key key;
+	u64 calls[2], bytes[2];
+	const char *type;
+	char letter[2];
+	char path[sizeof(struct short_path)], name[NAME_MAX + 1];
+};
+
+BPF_IMAGE(filetop);
+
+static const char *const orders[] = { "all", "reads", "writes", "rbytes", "wbytes", NULL };
+
+static const struct opt opts[] = {
+	OPT_CHOICE('s', "sort", "ORDER", struct state, sort, orders,
+		   "by all (the bytes of both), reads, writes, rbytes or wbytes"),
+	OPT_FLAG('a', "all-files", struct state, config.all_files,
+		 "pipes, sockets and devices too"),
+	OPT_TEXT('d', "directory", "DIR", struct state, folder,
+		 "only files below this folder, on its filesystem"),
+	OPT_FLAG(0, "read-only", struct state, config.only_reads, "only reads"),
+	OPT_FLAG(0, "write-only", struct state, config.only_writes, "only writes"),
+	OPT_FLAG('F', "full-path", struct state, full_paths, "the file's path, not only its name"),
+	OPT_ALIAS(0, "all", "all-files"),
+	{},
+};
+
+static const struct column columns[] = {
+	COLUMN(struct row, key.pid, COL_UINT, "pid", NULL, 0),
+	COLUMN(struct row, key.tid, COL_UINT, "tid", "TID", -7),
+	COLUMN(struct row, key.comm, COL_CHARS, "comm", "COMM", -16),
+	COLUMN(struct row, calls[0], COL_UINT, "reads", "READS", -6, SUM),
+	COLUMN(struct row, calls[1], COL_UINT, "writes", "WRITES", -6, SUM),
+	COLUMN(struct row, bytes[0], COL_UINT, "read_bytes", "R_Kb", -7, SUM, SCALED(1024, 0)),
+	COLUMN(struct row, bytes[1], COL_UINT, "write_bytes", "W_Kb", -7, SUM, SCALED(1024, 0)),
+	COLUMN(struct row, letter, COL_CHARS, NULL, "T", -1),
+	COLUMN(struct row, type, COL_STRING, "file_type", NULL, 0),
+	COLUMN(struct row, key.inode, COL_UINT, "inode", NULL, 0),
+	COLUMN(struct row, name, COL_CHARS, NULL, "FILE", 0, HIDDEN_IF(struct state, full_paths)),
+	COLUMN(struct row, path, COL_CHARS, "path", "FILE", 0, SHOWN_IF(struct state, full_paths)),
+	{},
+};
+
+static const struct example examples[] = {
+	{ "", "the busiest files, each second" },
+	{ "-CF -s wbytes 5", "by bytes written, with paths, scrolling" },
+	{ "-d /var/log", "only below one folder" },
+	{},
+};
+
+/* On btrfs and overlayfs, stat() gives another device than the kernel's own. */
+static int find_folder(const char *folder, struct filetop_config *config)
+{
+	struct mounts mounts = {};
+	const struct mount *mount;
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (!realpath(folder, path) || stat(path, &status))
+		return fail_errno("cannot find the folder %s", folder);
+	if (!S_ISDIR(status.st_mode))
+		return fail(ENOTDIR, "%s is not a folder", folder);
+	mounts_read(&mounts);
+	mount = mounts_containing(&mounts, path);
+	config->folder_inode = status.st_ino;
+	config->folder_device =
+		mount ? mount->device : KERNEL_DEVICE(major(status.st_dev), minor(status.st_dev));
+	mounts_free(&mounts);
+	return 0;
+}
+
+static int prepare(struct job *job)
+{
+	struct state *state = job->state;
+
+	if (state->config.only_reads && state->config.only_writes)
+		return fail(EUSAGE, "--read-only and --write-only together leave nothing");
+	return state->folder ? find_folder(state->folder, &state->config) : 0;
+}
+
+static int configure(struct job *job)
+{
+	struct state *state = job->state;
+
+	job_skip_self(job);
+	return probe_select_file_calls(&job->probe, FILE_READS | FILE_WRITES)
+		       ?: probe_configure(&job->probe, &state->config);
+}
+
+static u64 tabulate(struct job *job, const void *key, const void *value, void *described)
+{
+	const struct file_traffic *traffic = value;
+	const u64 *calls = traffic->calls, *bytes = traffic->bytes;
+	const u64 weights[] = { bytes[0] + bytes[1], calls[0], calls[1], bytes[0], bytes[1] };
+	bool regular = S_ISREG(traffic->type), socket = S_ISSOCK(traffic->type);
+	const struct state *state = job->state;
+	struct row *row = described;
+	struct buf path = {};
+
+	*row = (struct row){ *(const struct filetop_key *)key,
+			     { calls[0], calls[1] },
+			     { bytes[0], bytes[1] },
+			     regular  ? "regular"
+			     : socket ? "socket"
+				      : "other",
+			     { regular	? 'R'
+			       : socket ? 'S'
+					: 'O' } };
+	path_join(&path, traffic->path.names, MIN(traffic->path.size, sizeof(traffic->path.names)));
+	snprintf(row->path, sizeof(row->path), "%s", buf_str(&path));
+	snprintf(row->name, sizeof(row->name), "%s", base_name(buf_str(&path)));
+	buf_free(&path);
+	return weights[state->sort];
+}
+
+const struct tool filetop_tool = {
+	.name = "filetop",
+	.summary = "the files that are read and written most, by thread",
+	.cost = "runs at the end of every system call on the host, and counts each read and write.",
+	.subject = "reads or writes of files",
+	.if_empty = "pipes, sockets and devices need -a; " FILE_CALLS_MISS,
+	.examples = examples,
+	.shape = &top_shape,
+	.bpf = &filetop_image,
+	.opts = opts,
+	.columns = columns,
+	.state_size = sizeof(struct state),
+	.stages = { .prepare = prepare, .configure = configure },
+	.tabulate = tabulate,
+	.key_size = sizeof(struct filetop_key),
+	.row_size = sizeof(struct row),
+};

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/statsnoop.h"
+#include "common/base/path.h"
+#include "common/run/tool.h"
+#include "common/trace/syscalls.h"
+
+struct state {
+	struct statsnoop_config config;
+	bool elapsed, syscall;
+	struct buf full_path, shown;
+};
+
+struct row {
+	struct stat_event event;
+	s32 result;
+	char syscall[16];
+	struct path_texts path;
+	const char *shown;
+};
+
+BPF_IMAGE(statsnoop);
+
+/* In the order of their kinds. Each goes by its first name. */
+static const struct syscall_kind calls[] = {
+	{ CALL_STAT, "stat stat64 oldstat" },
+	{ CALL_LSTAT, "lstat lstat64 oldlstat" },
+	{ CALL_STATFS, "statfs statfs64" },
+	{ CALL_NEWFSTATAT, "newfstatat fstatat64" },
+	{ CALL_STATX, "statx" },
+	{ CALL_FSTAT, "fstat fstat64 oldfstat" },
+	{ CALL_FSTATFS, "fstatfs fstatfs64" },
+	{},
+};
+
+static const struct opt opts[] = {
+	OPT_FLAG('x', "failed", struct state, config.only_failures, "only failed calls"),
+	OPT_FLAG('F', "full-path", struct state, config.full_paths,
+		 "join each path to the folder that it starts from"),
+	OPT_FLAG('s', "sysname", struct state, syscall, "add the system call"),
+	OPT_FLAG('t', "timestamp", struct state, elapsed, "add the seconds since the start"),
+	{},
+};
+
+static const struct column columns[] = {
+	COLUMN_ELAPSED(struct row, event.header, SHOWN_IF(struct state, elapsed), .decimals = 6),
+	COLUMN_PID(struct row, event.header),
+	COLUMN_COMM(struct row, event.header),
+	COLUMN(struct row, result, COL_INT, NULL, "FD", 4),
+	COLUMN(struct row, event.error, COL_INT, "errno", "ERR", 3),
+	COLUMN(struct row, event.error, COL_ERROR, "error", NULL, 0),
+	COLUMN(struct row, syscall, COL_CHARS, "syscall", "SYSCALL", -10,
+	       SHOWN_IF(struct state, syscall)),
+	COLUMN(struct row, shown, COL_STRING, NULL, "PATH", 0),
+	COLUMN(struct row, path.typed, COL_STRING, "path", NULL, 0),
+	COLUMN(struct row, path.full, COL_STRING, "full_path", NULL, 0),
+	COLUMN(struct row, path.truncated, COL_BOOL, "truncated", NULL, 0),
+	{},
+};
+
+static const struct example examples[] = {
+	{ "", "every stat" },
+	{ "-x -- python3 app.py", "the places where a program looks in vain" },
+	{ "--count-by comm,full_path", "who polls which file" },
+	{},
+};
+
+static int configure(struct job *job)
+{
+	struct state *state = job->state;
+
+	state->config.full_paths |= job_counts_by(job, "full_path");
+	return probe_select_syscalls(&job->probe, calls)
+		       ?: probe_configure(&job->probe, &state->config);
+}
+
+static void event(struct job *job, const void *data, size_t size)
+{
+	const char *text = (const char *)data + sizeof(struct stat_event);
+	struct row row = { .event = *(const struct stat_event *)data };
+	const char *names = calls[row.event.call - 1].names;
+	struct state *state = job->state;
+
+	row.result = row.event.error ? -1 : 0;
+	memcpy(row.syscall, names, strcspn(names, " "));
+	row.path = typed_path_read(&row.event.path, &text, &state->full_path);
+	row.shown = path_for_people(&row.path, &state->shown);
+	job_emit(job, &row);
+}
+
+static int release(struct job *job)
+{
+	struct state *state = job->state;
+
+	buf_free(&state->full_path);
+	buf_free(&state->shown);
+	return 0;
+}
+
+const struct tool statsnoop_tool = {
+	.name = "statsnoop",
+	.summary = "every stat of a file or filesystem",
+	.cost = "runs at the end of every system call on the host, and for all but stats returns at once.",
+	.subject = "stats",
+	.if_empty = "access() is not a stat, and stats through io_uring are not seen",
+	.examples = examples,
+	.shape = &event_shape,
+	.bpf = &statsnoop_image,
+	.opts = opts,
+	.columns = columns,
+	.state_size = sizeof(struct state),
+	.stages = { .configure = configure, .release = release },
+	.event = event,
+	.buffer_size = 16 << 20,
+};

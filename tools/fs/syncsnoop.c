@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/syncsnoop.h"
+#include "common/base/path.h"
+#include "common/run/tool.h"
+#include "common/trace/syscalls.h"
+
+struct state {
+	bool with_file;
+	struct buf path;
+};
+
+struct row {
+	struct sync_event event;
+	const char *syscall, *path;
+};
+
+BPF_IMAGE(syncsnoop);
+
+/* In the order of their kinds. */
+static const struct syscall_kind calls[] = {
+	{ CALL_SYNC, "sync" },
+	{ CALL_MSYNC, "msync" },
+	{ CALL_FSYNC, "fsync" },
+	{ CALL_FDATASYNC, "fdatasync" },
+	{ CALL_SYNC_FILE_RANGE, "sync_file_range" },
+	{ CALL_SYNCFS, "syncfs" },
+	{},
+};
+
+static const struct opt opts[] = {
+	OPT_FLAG('F', "full-path", struct state, with_file, "add the process id and the file"),
+	{},
+};
+
+static const struct column columns[] = {
+	COLUMN(struct row, event.header.time, COL_UINT, NULL, "TIME(s)", -18,
+	       SCALED(NS_PER_SEC, 9)),
+	COLUMN_COMM(struct row, event.header),
+	COLUMN(struct row, syscall, COL_STRING, "syscall", "CALL", -15),
+	COLUMN(struct row, event.header.pid, COL_UINT, NULL, "PID", -7,
+	       SHOWN_IF(struct state, with_file)),
+	COLUMN(struct row, path, COL_STRING, "path", "PATH", 0, SHOWN_IF(struct state, with_file)),
+	{},
+};
+
+static const struct example examples[] = {
+	{ "-F", "every sync, with its file" },
+	{ "--count-by comm,path -i 10", "who syncs what, every 10 seconds" },
+	{},
+};
+
+static int configure(struct job *job)
+{
+	return probe_select_syscalls(&job->probe, calls);
+}
+
+static void event(struct job *job, const void *data, size_t size)
+{
+	const struct sync_event *event = data;
+	struct state *state = job->state;
+
+	job_emit(job, &(struct row){ *event, calls[event->call - 1].names,
+				     path_text(&state->path, (const char *)(event + 1),
+					       event->path_size) });
+}
+
+static int release(struct job *job)
+{
+	struct state *state = job->state;
+
+	buf_free(&state->path);
+	return 0;
+}
+
+const struct tool syncsnoop_tool = {
+	.name = "syncsnoop",
+	.summary = "every call that forces data to disk",
+	.cost = "runs at the start of every system call on the host, and for all but syncs returns at once.",
+	.subject = "syncs",
+	.if_empty = "writes with O_SYNC or O_DSYNC, and syncs through io_uring, make no such call",
+	.examples = examples,
+	.shape = &event_shape,
+	.bpf = &syncsnoop_image,
+	.opts = opts,
+	.columns = columns,
+	.state_size = sizeof(struct state),
+	.stages = { .configure = configure, .release = release },
+	.event = event,
+};
