@@ -89,6 +89,7 @@ struct inode {
 
 struct address_space {
 	struct inode *host;
+	unsigned long nrpages;
 };
 
 struct inode___timespec { /* before 6.7 */

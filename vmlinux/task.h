@@ -6,6 +6,7 @@
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
+#define PF_WQ_WORKER 0x20
 #define PF_KTHREAD 0x200000
 
 struct pid_namespace {

@@ -8,38 +8,39 @@
 #include "bpf/lib/base.h"
 
 /* Defines name_find(task) and name_create(task), for state that another object frees. */
-#define BORROWED_TASK_STATE(name, state_type)                                              \
-	struct {                                                                           \
-		__uint(type, BPF_MAP_TYPE_TASK_STORAGE);                                   \
-		__uint(map_flags, BPF_F_NO_PREALLOC);                                      \
-		__type(key, int);                                                          \
-		__type(value, state_type);                                                 \
-	} name##_storage SEC(".maps");                                                     \
-	MAP(name##_fallback, HASH, u64, state_type, 32768);                                \
-                                                                                           \
-	static __always_inline typeof(state_type) *name##_find(struct task_struct *task)   \
-	{                                                                                  \
-		u64 key = (u64)task;                                                       \
-                                                                                           \
-		if (runtime.task_storage)                                                  \
-			return bpf_task_storage_get(&name##_storage, task, 0, 0);          \
-		return bpf_map_lookup_elem(&name##_fallback, &key);                        \
-	}                                                                                  \
-                                                                                           \
-	static __always_inline typeof(state_type) *name##_create(struct task_struct *task) \
-	{                                                                                  \
-		static const typeof(state_type) zero;                                      \
-		typeof(state_type) *state;                                                 \
-		u64 key = (u64)task;                                                       \
-                                                                                           \
-		if (runtime.task_storage)                                                  \
-			state = bpf_task_storage_get(&name##_storage, task, 0,             \
-						     BPF_LOCAL_STORAGE_GET_F_CREATE);      \
-		else                                                                       \
-			state = map_entry(&name##_fallback, &key, &zero);                  \
-		if (!state)                                                                \
-			lose(runtime.task_storage ? LOSS_NO_MEMORY : LOSS_MAP_FULL);       \
-		return state;                                                              \
+#define BORROWED_TASK_STATE(name, state_type)                                                     \
+	struct {                                                                                  \
+		__uint(type, BPF_MAP_TYPE_TASK_STORAGE);                                          \
+		__uint(map_flags, BPF_F_NO_PREALLOC);                                             \
+		__type(key, int);                                                                 \
+		__type(value, state_type);                                                        \
+	} name##_storage SEC(".maps");                                                            \
+	MAP(name##_fallback, HASH, u64, state_type, 32768);                                       \
+                                                                                                  \
+	static __always_inline                                                                    \
+		__attribute__((unused)) typeof(state_type) *name##_find(struct task_struct *task) \
+	{                                                                                         \
+		u64 key = (u64)task;                                                              \
+                                                                                                  \
+		if (runtime.task_storage)                                                         \
+			return bpf_task_storage_get(&name##_storage, task, 0, 0);                 \
+		return bpf_map_lookup_elem(&name##_fallback, &key);                               \
+	}                                                                                         \
+                                                                                                  \
+	static __always_inline typeof(state_type) *name##_create(struct task_struct *task)        \
+	{                                                                                         \
+		static const typeof(state_type) zero;                                             \
+		typeof(state_type) *state;                                                        \
+		u64 key = (u64)task;                                                              \
+                                                                                                  \
+		if (runtime.task_storage)                                                         \
+			state = bpf_task_storage_get(&name##_storage, task, 0,                    \
+						     BPF_LOCAL_STORAGE_GET_F_CREATE);             \
+		else                                                                              \
+			state = map_entry(&name##_fallback, &key, &zero);                         \
+		if (!state)                                                                       \
+			lose(runtime.task_storage ? LOSS_NO_MEMORY : LOSS_MAP_FULL);              \
+		return state;                                                                     \
 	}
 
 #define TASK_STATE(name, state_type)                         \

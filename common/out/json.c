@@ -51,9 +51,9 @@ static void add_string(struct buf *out, const char *key, const char *text)
 		escape_json(out, text, strlen(text));
 }
 
-static void add_time(struct buf *out, u64 realtime)
+static void add_time(struct buf *out, const char *key, u64 realtime)
 {
-	add_raw(out, "time", "\"");
+	add_raw(out, key, "\"");
 	write_time(out, realtime);
 	buf_putc(out, '"');
 }
@@ -172,7 +172,7 @@ static void add_event_header(struct output *output, const struct event_header *h
 {
 	struct buf *out = sink_buf(output);
 
-	add_time(out, header->time + output->realtime_offset);
+	add_time(out, "time", header->time + output->realtime_offset);
 	add_u64(out, "pid", header->pid);
 	add_u64(out, "tid", header->tid);
 	add_key(out, "comm");
@@ -190,7 +190,7 @@ static void record(struct output *output, const struct view *view, const struct 
 	if (view->kind == RECORD_EVENT)
 		add_event_header(output, record->row);
 	else if (output->traced)
-		add_time(out, output->report_time);
+		add_time(out, "time", output->report_time);
 	if (record->other)
 		add_bool(out, "other", true);
 	column_for_each(column, view) {
@@ -199,7 +199,10 @@ static void record(struct output *output, const struct view *view, const struct 
 		if (!column->key)
 			continue;
 		cell = cell_read(view, column, record);
-		add_cell(out, column->key, &cell);
+		if (column->type == COL_TIME)
+			add_time(out, column->key, cell.uint + output->realtime_offset);
+		else
+			add_cell(out, column->key, &cell);
 	}
 	if (record->hist)
 		add_hist(out, record->hist, view->unit);
@@ -222,7 +225,7 @@ static void start(struct output *output, const struct view *const *views)
 	add_u64(out, "schema", SCHEMA_VERSION);
 	add_string(out, "tool", buf_str(&tools));
 	add_string(out, "version", BPFLIGHT_VERSION);
-	add_time(out, output->report_time);
+	add_time(out, "time", output->report_time);
 	add_string(out, "host", host.nodename);
 	add_string(out, "kernel", host.release);
 	buf_puts(out, "}\n");

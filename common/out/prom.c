@@ -80,7 +80,9 @@ static void write_hist(struct buf *out, const struct view *view, const struct hi
 /* The key "wait_ns" of a sum gives bpflight_TOOL_wait_seconds_total. */
 static void write_metric_name(struct buf *out, const struct view *view, const struct column *column)
 {
-	buf_printf(out, "bpflight_%s_%s", view->tool, column->key);
+	/* A name with _count is a histogram's. */
+	buf_printf(out, "bpflight_%s_%s", view->tool,
+		   streq(column->key, "count") ? "events" : column->key);
 	if (has_suffix(column->key, "_ns")) {
 		out->len -= strlen("ns");
 		buf_puts(out, "seconds");

@@ -20,6 +20,7 @@ enum column_type {
 	COL_ERROR,	  /* s32 errno, by name; 0 is null */
 	COL_REAL,	  /* double; NAN is null */
 	COL_CLOCK,	  /* u64 time from BPF, as HH:MM:SS */
+	COL_TIME,	  /* u64 time from BPF, in RFC 3339; for JSON alone */
 	COL_ELAPSED,	  /* u64 time from BPF, as seconds since the trace began */
 	COL_REPORT_CLOCK, /* the report's time as HH:MM:SS, whatever the member */
 	COL_CELL,	  /* struct cell */

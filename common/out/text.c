@@ -102,7 +102,7 @@ static void write_line(struct output *output, const struct view *view, const str
 			buf_add(out, text->escaped.data, text->escaped.len);
 			owed = 0;
 		}
-		owed += 1 + (column->width < 0 ? padding : 0);
+		owed += (length || *column->title) + (column->width < 0 ? padding : 0);
 	}
 	if (record || out->len > line)
 		end_line(output, line);

@@ -41,7 +41,10 @@ static int prepare(struct job *job)
 
 	job->view.timestamp |= state->timestamp;
 	job->view.bcc_footer = state->extension;
-	job->probe.runtime.hist_scale = state->milliseconds ? NS_PER_MS : NS_PER_US;
+	if (job->view.unit == UNIT_BYTES)
+		job->probe.runtime.hist_scale = 1024;
+	else
+		job->probe.runtime.hist_scale = state->milliseconds ? NS_PER_MS : NS_PER_US;
 	return 0;
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/trace/block.h"
 
-#include <stdio.h>
-
 static const struct {
 	const char *member, *name, *bcc_name;
 } ops[] = {
@@ -33,6 +31,37 @@ static const struct {
 	{ "__REQ_PRIO", "Priority" },	 { "__REQ_META", "Metadata" },
 	{ "__REQ_SYNC", "Sync" },
 };
+
+#define STATUS(number, words)                         \
+	{                                             \
+		number, words, #number " (" words ")" \
+	}
+
+/* By BLK_STS_ code. The later ones have been renumbered, so they are not told apart. */
+static const struct block_error errors[] = {
+	{},
+	STATUS(EOPNOTSUPP, "operation not supported"),
+	STATUS(ETIMEDOUT, "timeout"),
+	STATUS(ENOSPC, "critical space allocation"),
+	STATUS(ENOLINK, "recoverable transport"),
+	STATUS(EREMOTEIO, "critical target"),
+	STATUS(EBADE, "reservation conflict"),
+	STATUS(ENODATA, "critical medium"),
+	STATUS(EILSEQ, "protection"),
+	STATUS(ENOMEM, "kernel resource"),
+	STATUS(EIO, "I/O"),
+	STATUS(EREMCHG, "dm internal retry"),
+	STATUS(EAGAIN, "nonblocking retry"),
+	STATUS(EBUSY, "device resource"),
+};
+
+struct block_error block_error(int status)
+{
+	for (int i = 0; i < (int)ARRAY_SIZE(errors); i++)
+		if (status == i || status == -errors[i].number)
+			return errors[i];
+	return (struct block_error)STATUS(EIO, "offline, invalid, or a zone's or duration's limit");
+}
 
 void block_names_read(struct block_names *names, const struct kernel *kernel)
 {
@@ -80,15 +109,20 @@ const char *block_op_name(const struct block_names *names, u32 bits)
 	return op < 0 ? "unknown" : ops[op].name;
 }
 
-void block_flags_name(const struct block_names *names, u32 bits, char *out, size_t size)
+char block_op_letter(const struct block_names *names, u32 bits)
 {
 	int op = find_op(names, bits);
-	struct buf name = {};
+
+	return op >= 0 && op < 4 ? ops[op].bcc_name[0] : 'N';
+}
+
+void block_flags_name(const struct block_names *names, u32 bits, char out[BLOCK_FLAGS_SIZE])
+{
+	int op = find_op(names, bits);
+	char *end = out;
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		if (names->flags[i] >= 0 && bits >> names->flags[i] & 1)
-			buf_join(&name, "-", flags[i].name);
-	buf_join(&name, "-", op < 0 ? "Unknown" : ops[op].bcc_name);
-	snprintf(out, size, "%s", buf_str(&name));
-	buf_free(&name);
+			end = stpcpy(stpcpy(end, flags[i].name), "-");
+	stpcpy(end, op < 0 ? "Unknown" : ops[op].bcc_name);
 }

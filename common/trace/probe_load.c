@@ -130,9 +130,10 @@ void probe_resize_hashes(struct probe *probe, u32 entries)
 	struct bpf_map *map;
 
 	probe->resized = true;
-	bpf_object__for_each_map(map, probe->object) if (bpf_map__type(map) == BPF_MAP_TYPE_HASH &&
-							 !is_shared(map))
-		bpf_map__set_max_entries(map, entries);
+	bpf_object__for_each_map(
+		map, probe->object) if ((bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
+					 bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) &&
+					!is_shared(map)) bpf_map__set_max_entries(map, entries);
 }
 
 /* A map of a type that the kernel lacks fails the whole object, even if it is never used. */

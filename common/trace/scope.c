@@ -83,10 +83,15 @@ int scope_resolve(struct scope *scope)
 	return err;
 }
 
+const struct cgroup_mount *scope_controller(struct scope *scope, const char *controller)
+{
+	return cgroup_mount_for(mounts_of(scope), controller);
+}
+
 const struct cgroup_mount *scope_hierarchy(struct scope *scope, const char *controller)
 {
 	return scope->config.nr_cgroups ? scope->cgroups[0].mount
-					: cgroup_mount_for(mounts_of(scope), controller);
+					: scope_controller(scope, controller);
 }
 
 struct cgroup_hierarchy hierarchy_for_bpf(const struct cgroup_mount *mount,

@@ -34,6 +34,8 @@ int scope_adopt_self(void *context);
 void scope_forget_pid(struct scope *scope, u32 pid);
 void scope_free(struct scope *scope);
 
+/* The hierarchy that has this controller, or NULL. */
+const struct cgroup_mount *scope_controller(struct scope *scope, const char *controller);
 /* The hierarchy to show cgroups by: the scope's own, else the one with this controller. */
 const struct cgroup_mount *scope_hierarchy(struct scope *scope, const char *controller);
 struct cgroup_hierarchy hierarchy_for_bpf(const struct cgroup_mount *mount,

@@ -17,6 +17,7 @@ def lossless: summary.lost == 0;
 def accounted($truth):
 	if $ENV.IN_GUEST then count == $truth and lossless
 	else ($truth - count - summary.lost | between(0; 2)) and summary.lost <= $truth / 20 end;
+def slack: if $ENV.IN_GUEST then 0 else summary.lost + 2 end;
 def only_unmatched: summary.lost == summary.lost_by.unmatched;
 
 # A stack's names from the root, as ";main;leaf;".

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Every test gets a folder of its own as its working directory. `start` and `trace` leave the
-# tool's stdout in ./out and its stderr in ./err, where `check` and `warned` look.
+# Every test gets a folder of its own, $HERE, as its working directory. `start` and `trace` leave the
+# tool's stdout in its file `out` and its stderr in `err`, where `check` and `warned` look.
 # shellcheck disable=SC2034
 
 bats_require_minimum_version 1.8.0
@@ -28,6 +28,7 @@ setup() {
 
 teardown() {
 	local i
+	cd "$HERE" || return
 	for i in out err; do
 		[ -n "${BATS_TEST_COMPLETED-}" ] || [ ! -f $i ] || { echo "--- $i:"; head -c 3000 $i; echo; tail -n 1 $i | cut -c1-900; }
 	done
@@ -104,12 +105,12 @@ holding() {
 
 # Starts a tool, as $tracer, and waits until it is tracing. $TO replaces ./out.
 start() {
-	rm -f ready
-	mkfifo ready
-	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --ready-fd 7 "${@:2}" >"${TO:-out}" 2>err 3>&- 7>ready &
+	rm -f "$HERE/ready"
+	mkfifo "$HERE/ready"
+	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --ready-fd 7 "${@:2}" >"${TO:-$HERE/out}" 2>"$HERE/err" 3>&- 7>"$HERE/ready" &
 	tracer=$!
 	started+=("$tracer")
-	read -r <ready
+	read -r <"$HERE/ready"
 }
 
 stop() {
@@ -119,7 +120,21 @@ stop() {
 
 # trace TOOL [options] -- COMMAND: a whole run, as JSON. What the command prints goes to ./said.
 trace() {
-	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --json --output out "${@:2}" >said 2>err
+	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --json --output "$HERE/out" "${@:2}" >"$HERE/said" 2>"$HERE/err"
+}
+
+# watched 'TOOL [options]' COMMAND...: a whole run, as JSON. The command runs twice, in new folders:
+# as a bystander in ./other, and then as $pid in ./target.
+watched() {
+	local tool bystander
+	read -ra tool <<<"$1"
+	mkdir other target
+	cd other && gated "${@:2}" && bystander=$pid
+	cd ../target && gated "${@:2}" && cd ..
+	start "${tool[@]}" --json --pid "$pid"
+	complete "$bystander"
+	complete "$pid"
+	stop
 }
 
 # check [jq options] FILTER...: each filter must be true of ./out. checks.jq has their vocabulary.
@@ -131,15 +146,15 @@ check() {
 	done
 	set -- '.[0].type == "start" and summary.type == "summary"' "$@"
 	for filter; do program+="${program:+,} ([$filter] == [true])"; done
-	failed=$(jq -rs -L "$BATS_TEST_DIRNAME" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" out)
+	failed=$(jq -rs -L "$BATS_TEST_DIRNAME" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" "$HERE/out")
 	for filter in $failed; do echo "not true: ${*:filter+1:1}"; done
 	[ -z "$failed" ]
 }
 
 # Prints what a filter gives, for a failure's log or a later check.
-show() { jq -cs -L "$BATS_TEST_DIRNAME" "include \"checks\"; $1" out; }
+show() { jq -cs -L "$BATS_TEST_DIRNAME" "include \"checks\"; $1" "$HERE/out"; }
 
-warned() { grep -qE -- "$1" err; }
+warned() { grep -qE -- "$1" "$HERE/err"; }
 
 # refused STATUS PATTERN ARGUMENTS...: one or two lines on stderr, and nothing on stdout.
 refused() {
@@ -183,13 +198,60 @@ new_limited_cgroup() {
 	fi
 }
 
-# A 64 MiB loop device, as $disk (its name) and $device.
+# new_memory_cgroup LIMIT sets $cgroup.
+new_memory_cgroup() {
+	local v1
+	v1=$(cgroup_mount memory)
+	if [ -n "$v1" ]; then
+		new_cgroup "$v1"
+		echo "$1" >"$cgroup/memory.limit_in_bytes"
+	else
+		echo +memory >"$(cgroup_mount)/cgroup.subtree_control"
+		new_cgroup "$(cgroup_mount)"
+		echo "$1" >"$cgroup/memory.max"
+	fi
+}
+
+# new_loop [SIZE]: a loop device of 64 MiB, as $disk (its name) and $device. So do the next two.
 new_loop() {
 	in_guest && modprobe loop
-	truncate -s 64M "backing-${#undo[@]}"
-	device=$(losetup --find --show --partscan "backing-${#undo[@]}")
+	truncate -s "${1:-64M}" "$HERE/backing-${#undo[@]}"
+	device=$(losetup --find --show --partscan "$HERE/backing-${#undo[@]}")
 	disk=${device#/dev/}
 	defer losetup --detach "$device"
+}
+
+# new_slow_disk READ_MS [WRITE_MS]
+new_slow_disk() {
+	load_module brd rd_nr=1 /dev/ram0
+	dmsetup create slow --noudevsync --table "0 16384 delay /dev/ram0 0 $1 /dev/ram0 0 ${2:-0}"
+	defer dmsetup remove slow --noudevsync
+	disk=dm-0 device=/dev/dm-0
+}
+
+# It cannot read sector 4660.
+new_failing_disk() {
+	modprobe sd_mod
+	load_module scsi_debug opts=2 /dev/sda
+	disk=sda device=/dev/sda
+}
+
+# new_filesystem TYPE [DEVICE] mounts one, by default on a new loop device, and enters it.
+new_filesystem() {
+	local -A options=([ext4]='-q -E nodiscard -O ^resize_inode -J size=4 -b 4096' [xfs]='-qK' [btrfs]='-qK')
+	if [ "$1" = tmpfs ]; then
+		device=none
+	else
+		! in_guest || modprobe -a crc32c_generic "$1"
+		grep -qw "$1" /proc/filesystems || modprobe "$1" || skip "this kernel has no $1"
+		if [ $# = 1 ]; then new_loop 400M; else options[ext4]='-q -O ^has_journal'; fi
+		# shellcheck disable=SC2086
+		"mkfs.$1" ${options[$1]} "$device" >/dev/null
+	fi
+	mkdir "$HERE/$1-${#undo[@]}"
+	mount -t "$1" "$device" "$HERE/$1-${#undo[@]}"
+	cd "$HERE/$1-${#undo[@]}" || return
+	defer eventually umount "$PWD"
 }
 
 # load_module NAME [PARAMETER...] DEVICE

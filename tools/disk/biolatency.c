@@ -1,23 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "bpf/biolatency.h"
-#include "common/run/tool.h"
+#include "common/run/requests.h"
 #include "common/sys/disk.h"
-#include "common/sys/host.h"
-#include "common/trace/block.h"
 #include "common/trace/generation.h"
 
 struct state {
+	struct requests requests;
 	struct biolatency_config config;
-	const char *only_disk;
 	bool per_op, per_flags;
 	bool has_disk, has_op;
-	struct block_names names;
+	VEC(struct io_row) slowest[2]; /* by generation, in order; each owns its path */
 };
 
 struct row {
 	char disk[DISK_NAME_SIZE + 16];
 	const char *op;
-	char flags[128];
+	char flags[BLOCK_FLAGS_SIZE];
 };
 
 BPF_IMAGE(biolatency);
@@ -30,7 +28,9 @@ static const struct opt opts[] = {
 	OPT_FLAG('F', "flags", struct state, per_flags, "one for each operation and set of flags"),
 	OPT_FLAG('Q', "queued", struct state, config.with_queue_time,
 		 "include time in the kernel's queue"),
-	OPT_TEXT('d', "disk", "NAME", struct state, only_disk, "only this disk or partition"),
+	OPT_UINT(0, "slowest", "N", struct state, config.slowest, 1, SLOWEST_MAX,
+		 "list the N slowest requests, with their owners"),
+	REQUESTS_OPT_DISK,
 	OPT_ALIAS(0, "flag", "flags"),
 	OPT_ALIAS('j', NULL, "json"),
 	OPT_BCC_CGROUP,
@@ -46,9 +46,23 @@ static const struct column columns[] = {
 	{},
 };
 
+static const struct column slowest_columns[] = {
+	COLUMN(struct io_row, event.latency, COL_UINT, NULL, "LAT(ms)", 8, SCALED(NS_PER_MS, 2)),
+	COLUMN(struct io_row, event.queued, COL_UINT, NULL, "QUE(ms)", 8, SCALED(NS_PER_MS, 2)),
+	COLUMN_CLOCK(struct io_row, event.header),
+	COLUMN(struct io_row, event.header.time, COL_TIME, "completed", NULL, 0),
+	COLUMN(struct io_row, event.header.comm, COL_CHARS, "comm", "COMM", -16),
+	COLUMN(struct io_row, event.header.pid, COL_UINT, "pid", "PID", -7),
+	COLUMN(struct io_row, event.header.tid, COL_UINT, "tid", NULL, 0),
+	IO_ROW_PLACE,
+	IO_ROW_REST,
+	{},
+};
+
 static const struct example examples[] = {
 	{ "", "one histogram, at Ctrl-C" },
 	{ "-D --ops 5", "by disk and operation, every 5 seconds" },
+	{ "--slowest 10", "the outliers too, and whose they were" },
 	{ "-Q -d nvme0n1p2", "one partition, with queue time" },
 	{ "-m -- ./backup.sh", "the I/O that a command submits" },
 	{},
@@ -58,95 +72,112 @@ static int prepare(struct job *job)
 {
 	struct state *state = job->state;
 	struct biolatency_config *config = &state->config;
-	struct disk disk = {};
-	int err = state->only_disk ? disk_find(state->only_disk, &disk) : 0;
+	struct request_config *requests = &state->requests.config;
 
-	memcpy(config->disk, disk.name, sizeof(config->disk));
-	config->partition = disk.partition;
 	config->per_disk |= config->per_partition;
-	state->has_disk = config->per_disk || state->only_disk;
+	requests->follows_owners = config->with_queue_time;
+	requests->names_owners = requests->with_pattern = config->slowest;
+	requests->with_partitions = config->per_partition || config->slowest;
+	state->has_disk = config->per_disk || state->requests.only_disk;
 	state->has_op = state->per_op || state->per_flags;
 	job->keyed = config->per_disk || state->has_op;
-	return err;
+	job->view.supplemented = config->slowest;
+	return requests_prepare(job);
 }
 
 static int configure(struct job *job)
 {
-	const struct kernel *kernel = job_kernel(job);
 	struct state *state = job->state;
-	struct biolatency_config *config = &state->config;
-	bool follows_submitters = job_scope(job)->config.narrowed || config->with_queue_time;
+	int err = requests_configure(job);
 
-	block_names_read(&state->names, kernel);
-	config->flush_op = block_op(&state->names, "flush");
-	config->flags_mask = state->per_flags ? block_named_bits(&state->names)
-			     : state->per_op  ? BLOCK_OP_MASK
-					      : 0;
-	config->request_arg = kernel_tracepoint_arg(kernel, "block_rq_issue", "request");
-	config->bio_arg = kernel_tracepoint_arg(kernel, "block_bio_queue", "bio");
-	config->merged_bio_arg = kernel_tracepoint_arg(kernel, "block_bio_frontmerge", "bio");
-	config->kept_flights = probe_capacity(&job->probe, "flights") / 4;
-	probe_enable(&job->probe, "request_made", follows_submitters);
-	probe_enable(&job->probe, "request_extended", follows_submitters);
-	if (!follows_submitters)
-		probe_resize(&job->probe, "submissions", 1);
-	return probe_configure(&job->probe, config);
+	state->config.flags_mask = state->per_flags ? block_named_bits(&state->requests.names)
+				   : state->per_op  ? BLOCK_OP_MASK
+						    : 0;
+	return err ?: probe_configure(&job->probe, &state->config);
 }
 
 static void describe(struct job *job, const void *bpf_key, void *described)
 {
 	const struct biolatency_key *key = bpf_key;
 	const struct state *state = job->state;
-	const struct biolatency_config *config = &state->config;
+	const struct requests *requests = &state->requests;
 	struct row *row = described;
 
 	disk_partition_name(row->disk, sizeof(row->disk),
-			    config->per_disk ? key->disk : config->disk,
-			    config->per_partition ? key->partition : config->partition);
-	row->op = block_op_name(&state->names, key->flags);
-	block_flags_name(&state->names, key->flags, row->flags, sizeof(row->flags));
+			    state->config.per_disk ? key->disk : requests->config.disk,
+			    state->config.per_partition ? key->partition
+							: requests->config.partition);
+	row->op = block_op_name(&requests->names, key->flags);
+	block_flags_name(&requests->names, key->flags, row->flags);
 }
 
-struct unfinished {
-	u64 count, oldest;
-};
-
-static void count_unfinished(void *context, const void *address, const void *value)
+static u64 time_taken(const struct state *state, const struct io_event *event)
 {
-	const struct flight *flight = value;
-	struct unfinished *unfinished = context;
-
-	if (flight->since && (!unfinished->count++ || flight->since < unfinished->oldest))
-		unfinished->oldest = flight->since;
+	return event->latency +
+	       (state->config.with_queue_time && event->queued != UNKNOWN ? event->queued : 0);
 }
 
-/* A disk that has hung completes nothing, and would otherwise look idle. */
+static void keep_if_slowest(struct job *job, const void *data, size_t size)
+{
+	const struct io_event *event = data;
+	struct state *state = job->state;
+	typeof(state->slowest[0]) *rows = &state->slowest[event->generation];
+	struct io_row row;
+	size_t at;
+
+	io_row_read(job, event, &row);
+	row.path = row.path ? str_dup(row.path) : NULL;
+	vec_push(rows, row);
+	for (at = rows->len - 1;
+	     at && time_taken(state, &rows->at[at - 1].event) < time_taken(state, event); at--)
+		rows->at[at] = rows->at[at - 1];
+	rows->at[at] = row;
+	if (rows->len > state->config.slowest)
+		free((char *)rows->at[--rows->len].path);
+}
+
+static void forget_slowest(struct state *state, u32 generation)
+{
+	vec_for_each(row, &state->slowest[generation])
+		free((char *)row->path);
+	vec_free(&state->slowest[generation]);
+}
+
+static int supplement(struct job *job)
+{
+	struct state *state = job->state;
+	struct slowest sent = {};
+
+	job_supplement(job, slowest_columns, state->slowest[job->generation].at,
+		       state->slowest[job->generation].len, sizeof(struct io_row));
+	forget_slowest(state, job->generation);
+	return generation_take_totals(&job->probe, job->generation, &sent);
+}
+
 static int conclude(struct job *job)
 {
 	const struct state *state = job->state;
-	struct unfinished unfinished = {};
-	int err = map_visit(&job->probe, "flights", count_unfinished, &unfinished);
 
-	if (unfinished.count)
-		job_note(
-			job,
-			"the histograms leave out %llu request%s not seen to complete, the oldest issued %.3f s ago",
-			unfinished.count, plural(unfinished.count),
-			(double)(host_bpf_time() - unfinished.oldest) / NS_PER_SEC);
 	if (job->records && !state->has_disk && disks_are_stacked())
 		job_note(
 			job,
 			"some devices are built on others, and an I/O counts at each layer: -D tells them apart");
-	return err;
+	return requests_conclude(job);
+}
+
+static int release(struct job *job)
+{
+	forget_slowest(job->state, 0);
+	forget_slowest(job->state, 1);
+	return requests_release(job);
 }
 
 const struct tool biolatency_tool = {
 	.name = "biolatency",
 	.summary = "how long block I/O takes",
 	.cost = "runs at the start and end of every block request, for under a microsecond.",
-	.subject = "block requests",
-	.if_empty =
-		"the page cache serves most reads, and buffered writes reach the disk later, from a kernel worker",
+	.subject = REQUESTS_SUBJECT,
+	.if_empty = REQUESTS_IF_EMPTY,
 	.examples = examples,
 	.shape = &hist_shape,
 	.bpf = &biolatency_image,
@@ -154,7 +185,13 @@ const struct tool biolatency_tool = {
 	.columns = columns,
 	.unit = UNIT_NS,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .conclude = conclude },
+	.stages = { .prepare = prepare,
+		    .configure = configure,
+		    .supplement = supplement,
+		    .conclude = conclude,
+		    .release = release },
+	.event = keep_if_slowest,
+	.buffer_size = 1 << 20,
 	.describe = describe,
 	.key_size = sizeof(struct biolatency_key),
 	.row_size = sizeof(struct row),

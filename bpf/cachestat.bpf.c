@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * A page that is read in is a miss, and is fresh until its first use; any other use is a hit. The
+ * kernel also adds pages to be overwritten: those are still fresh when dirtied, and are no misses.
+ */
+#include "bpf/cachestat.h"
+#include "bpf/lib/file_call.h"
+#include "bpf/lib/folio.h"
+#include "bpf/lib/scope.h"
+#include "bpf/lib/table.h"
+
+#define WORD_PAGES 64
+#define BATCH_WORDS 64
+
+struct word {
+	u64 inode, number;
+};
+
+/* The kernel reports a long read once for each batch of its pages. */
+struct last_read {
+	u64 inode, first, last;
+};
+
+TOTALS(struct cache_counts)
+MAP(fresh, LRU_HASH, struct word, u64, 65536);
+TASK_STATE(reading, struct last_read)
+
+/* Makes one word's share of the pages fresh, or else not; returns how many of them were. */
+GLOBAL u64 change_word(u64 inode, u64 number, u64 first, u64 last, u64 add)
+{
+	struct word word = { inode, number };
+	u64 low = number * WORD_PAGES, mask = ~0ULL, none = 0, found;
+	u64 *bits = add ? map_entry(&fresh, &word, &none) : bpf_map_lookup_elem(&fresh, &word);
+
+	if (!bits)
+		return 0;
+	if (first > low)
+		mask &= ~0ULL << (first - low);
+	if (last - low < WORD_PAGES - 1)
+		mask &= (2ULL << (last - low)) - 1;
+	found = *bits & mask;
+	*bits = add ? *bits | mask : *bits & ~mask;
+	if (!*bits)
+		bpf_map_delete_elem(&fresh, &word);
+	return __builtin_popcountll(found);
+}
+
+GLOBAL u64 change_batch(u64 inode, u64 number, u64 first, u64 last, u64 add)
+{
+	u64 found = 0;
+
+#pragma nounroll
+	for (u64 i = 0; i < BATCH_WORDS && (number + i) * WORD_PAGES <= last; i++)
+		found += change_word(inode, number + i, first, last, add);
+	return found;
+}
+
+/* It looks at the first GiB of them. */
+GLOBAL u64 change_pages(u64 inode, u64 first, u64 last, u64 add)
+{
+	u64 found = 0, number = first / WORD_PAGES;
+
+#pragma nounroll
+	for (u64 i = 0; i < BATCH_WORDS * BATCH_WORDS && (number + i) * WORD_PAGES <= last;
+	     i += BATCH_WORDS)
+		found += change_batch(inode, number + i, first, last, add);
+	return found;
+}
+
+static __always_inline u64 use_pages(struct inode *inode, u64 first, u64 last)
+{
+	return change_pages((u64)inode, first, last, false);
+}
+
+/* NULL unless this is a regular file with storage behind it, and the current task is in scope. */
+static __always_inline struct cache_counts *counts_for(struct inode *inode)
+{
+	if (!scope_has_task(current_task()) || inode_type(inode) != S_IFREG ||
+	    BPF_CORE_READ(inode, i_sb, s_magic) == TMPFS_MAGIC)
+		return NULL;
+	return totals();
+}
+
+SEC("tp_btf/mm_filemap_add_to_page_cache")
+int added(u64 *ctx)
+{
+	struct page *folio = (void *)address_of((void *)ctx[0]);
+	struct inode *inode = folio_inode(folio);
+	struct cache_counts *counts = counts_for(inode);
+	u64 first, pages;
+
+	if (!counts)
+		return 0;
+	first = folio_index(folio);
+	pages = folio_pages(folio);
+	add_to(&counts->misses, pages);
+	change_pages((u64)inode, first, first + pages - 1, true);
+	return 0;
+}
+
+static __always_inline int count_dirtied(struct page *folio)
+{
+	struct inode *inode = folio_inode(folio);
+	struct cache_counts *counts = counts_for(inode);
+	u64 first, pages;
+
+	if (!counts)
+		return 0;
+	first = folio_index(folio);
+	pages = folio_pages(folio);
+	add_to(&counts->dirtied, pages);
+	add_to(&counts->misses, -use_pages(inode, first, first + pages - 1));
+	return 0;
+}
+
+SEC("?tp_btf/writeback_dirty_folio")
+int dirtied_folio(u64 *ctx)
+{
+	return count_dirtied((void *)address_of((void *)ctx[0]));
+}
+
+SEC("?tp_btf/writeback_dirty_page")
+int dirtied_page(u64 *ctx)
+{
+	return count_dirtied((void *)address_of((void *)ctx[0]));
+}
+
+SEC("?tp_btf/mm_filemap_get_pages")
+int BPF_PROG(used_by_read, struct address_space *mapping, u64 first, u64 last)
+{
+	struct inode *inode = BPF_CORE_READ(mapping, host);
+	struct cache_counts *counts = counts_for(inode);
+	struct last_read *before = counts ? reading_create(current_task()) : NULL;
+	u64 end = (u64)(BPF_CORE_READ(inode, i_size) - 1) >> PAGE_SHIFT, asked;
+	bool continues;
+
+	if (!counts || !before || first > end)
+		return 0;
+	continues = before->inode == (u64)inode && before->last == last && before->first < first;
+	*before = (struct last_read){ (u64)inode, first, last };
+	last = last < end ? last : end;
+	/* The first batch counts the whole read, before its later pages have been read in. */
+	asked = continues ? 0 : last - first + 1;
+	add_to(&counts->hits, asked - use_pages(inode, first, last));
+	return 0;
+}
+
+/* The range is what the kernel would like to map, and not what it has, so a fault is one hit. */
+SEC("?tp_btf/mm_filemap_map_pages")
+int BPF_PROG(used_by_mapping, struct address_space *mapping, u64 first, u64 last)
+{
+	struct inode *inode = BPF_CORE_READ(mapping, host);
+	struct cache_counts *counts = counts_for(inode);
+
+	if (counts && !use_pages(inode, first, last))
+		add_to(&counts->hits, 1);
+	return 0;
+}
+
+SEC("?tp_btf/mm_filemap_fault")
+int BPF_PROG(used_by_fault, struct address_space *mapping, u64 index)
+{
+	struct inode *inode = BPF_CORE_READ(mapping, host);
+
+	if (counts_for(inode))
+		use_pages(inode, index, index);
+	return 0;
+}
+
+/* For kernels without those three. */
+SEC("?tp_btf/sys_exit")
+int BPF_PROG(read_returned, struct pt_regs *regs, long result)
+{
+	struct cache_counts *counts;
+	struct syscall call;
+	struct inode *inode;
+	struct file_op op;
+	struct file *file;
+	u64 first, last;
+
+	if (result <= 0 || !syscall_select(&call, regs) || !scope_has_task(call.task))
+		return 0;
+	syscall_read_args(&call, regs);
+	if (!file_op_find(&op, &call, result, false))
+		return 0;
+	file = file_underlying(op.file);
+	inode = BPF_CORE_READ(file, f_inode);
+	counts = counts_for(inode);
+	/* Files in /proc and /sys have no pages. */
+	if (!counts || BPF_CORE_READ(file, f_flags) & O_DIRECT ||
+	    !BPF_CORE_READ(file, f_mapping, nrpages))
+		return 0;
+	first = file_op_offset(&op, &call);
+	last = (first + op.bytes - 1) >> PAGE_SHIFT;
+	first >>= PAGE_SHIFT;
+	add_to(&counts->hits, last - first + 1 - use_pages(inode, first, last));
+	return 0;
+}
