@@ -67,13 +67,11 @@ static __always_inline bool scope_has_v2_cgroup(struct cgroup *cgroup)
 	return true;
 }
 
-/* Also false until every probe is attached, and from the moment that the trace stops. */
-static __always_inline bool scope_has_task(struct task_struct *task)
+/* For state that must be ready when the window opens. */
+static __always_inline bool scope_covers_task(struct task_struct *task)
 {
 	const volatile struct scope_config *scope = &runtime.scope;
 
-	if (!window.open)
-		return false;
 	if (scope->by_pid && !scope_lists(&shared_pids, task_pid(task)))
 		return false;
 	if (scope->by_tid && !scope_lists(&shared_tids, task_tid(task)))
@@ -87,4 +85,10 @@ static __always_inline bool scope_has_task(struct task_struct *task)
 	if (scope->skipped_pid && task_pid(task) == scope->skipped_pid)
 		return false;
 	return scope_has_cgroups(task);
+}
+
+/* Also false until every probe is attached, and from the moment that the trace stops. */
+static __always_inline bool scope_has_task(struct task_struct *task)
+{
+	return window.open && scope_covers_task(task);
 }

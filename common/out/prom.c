@@ -61,13 +61,15 @@ static void write_hist(struct buf *out, const struct view *view, const struct hi
 {
 	char *name = str_format("bpflight_%s_%s", view->tool, unit_suffix(view->unit));
 	const char *comma = *labels ? "," : "";
+	bool linear = unit_is_linear(view->unit);
 	u64 below = 0;
 
 	for (u32 row = 0, bucket = 0; row < BOUND_ROWS; row++) {
-		while (bucket < HIST_BUCKETS && hist_bucket_row(bucket, hist->scale) <= row)
+		while (bucket < HIST_BUCKETS &&
+		       (linear ? bucket : hist_bucket_row(bucket, hist->scale)) <= row)
 			below += hist->counts[bucket++];
 		buf_printf(out, "%s_bucket{%s%sle=\"", name, labels, comma);
-		write_quantity(out, (2ULL << row) * hist->scale, view->unit);
+		write_quantity(out, linear ? row : (2ULL << row) * hist->scale, view->unit);
 		buf_printf(out, "\"} %llu\n", below);
 	}
 	buf_printf(out, "%s_bucket{%s%sle=\"+Inf\"} %llu\n", name, labels, comma, hist->count);

@@ -7,6 +7,7 @@ const char *unit_name(enum unit unit)
 		[UNIT_SAMPLES] = "samples",
 		[UNIT_NS] = "ns",
 		[UNIT_BYTES] = "bytes",
+		[UNIT_TASKS] = "tasks",
 	};
 
 	return names[unit];

@@ -85,9 +85,16 @@ enum unit {
 	UNIT_SAMPLES,
 	UNIT_NS,
 	UNIT_BYTES,
+	UNIT_TASKS,
 };
 
 const char *unit_name(enum unit unit);
+
+/* Small whole numbers: a histogram has a row for each, not for each power of two. */
+static inline bool unit_is_linear(enum unit unit)
+{
+	return unit == UNIT_TASKS;
+}
 
 struct stack_style {
 	bool delimited;	 /* a frame between the user and kernel parts */

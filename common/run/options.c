@@ -65,6 +65,19 @@ int run_parse_or_help(struct command_line *line, const struct help *help, int ar
 	return print_all(&text) ?: 1;
 }
 
+static int refuse_scope(const struct job *job)
+{
+	const struct scope_options *scope = &job->run->scope.options;
+
+	if (!job->tool->unscoped ||
+	    !(scope->pids.len || scope->tids.len || scope->tree || scope->cgroup || scope->unit ||
+	      scope->container || scope->comm || scope->user || scope->command))
+		return 0;
+	return with_fix(fail(EUSAGE, "%s takes no scope or command, as %s", job->view.tool,
+			     job->tool->unscoped),
+			"run it for the whole host, with --duration to end it");
+}
+
 int run_parse(struct job *job, int argc, char *const *argv)
 {
 	const struct tool *tool = job->tool;
@@ -74,7 +87,8 @@ int run_parse(struct job *job, int argc, char *const *argv)
 		{ tool->shape->title, tool->shape->opts, job->shape_state },
 		{ tool->takes_stacks ? "Unwinding" : NULL, tool->takes_stacks ? unwind_opts : NULL,
 		  &job->stacks },
-		{ "Scope (a task must be in all that are given)", scope_opts, &run->scope.options },
+		{ tool->unscoped ? NULL : "Scope (a task must be in all that are given)",
+		  scope_opts, &run->scope.options },
 		{ "Run and output", run_opts, &run->options },
 	};
 	struct command_line line = {
@@ -88,5 +102,5 @@ int run_parse(struct job *job, int argc, char *const *argv)
 			     .cost = tool->cost,
 			     .examples = tool->examples };
 
-	return run_parse_or_help(&line, &help, argc, argv);
+	return run_parse_or_help(&line, &help, argc, argv) ?: refuse_scope(job);
 }

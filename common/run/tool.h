@@ -57,6 +57,7 @@ struct tool {
 	const char *cost;
 	const char *subject;  /* what it counts, in the plural: "no execs" */
 	const char *if_empty; /* the likeliest reason for having seen none */
+	const char *unscoped; /* if it is about no task: why its command line takes no scope */
 	const struct example *examples;
 	const struct shape *shape;
 	const struct bpf_image *bpf;

@@ -54,6 +54,17 @@ static bool has_type(const struct kernel *kernel, const char *name, u32 kind)
 	return btf__find_by_name_kind(kernel->btf, name, kind) > 0;
 }
 
+bool kernel_has_field(const struct kernel *kernel, const char *struct_name, const char *field)
+{
+	s32 id = btf__find_by_name_kind(kernel->btf, struct_name, BTF_KIND_STRUCT);
+	const struct btf_type *type = id > 0 ? btf__type_by_id(kernel->btf, id) : NULL;
+
+	for (int i = 0; type && i < btf_vlen(type); i++)
+		if (streq(btf__name_by_offset(kernel->btf, btf_members(type)[i].name_off), field))
+			return !kernel_avoids(field);
+	return false;
+}
+
 s64 kernel_enum_value(const struct kernel *kernel, const char *type, const char *member)
 {
 	const struct btf_type *found = find_type(kernel, &kernel->enums, type);

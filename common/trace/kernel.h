@@ -20,6 +20,8 @@ void kernel_close(struct kernel *kernel);
 bool kernel_has_tracepoint(const struct kernel *kernel, const char *name);
 /* The position of the tracepoint's argument that points to this struct, or 0. */
 u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name);
+/* Whether the struct has this member of its own. It searches the BTF, so ask sparingly. */
+bool kernel_has_field(const struct kernel *kernel, const char *struct_name, const char *field);
 /* The value of an enum's member, or -1. */
 s64 kernel_enum_value(const struct kernel *kernel, const char *type, const char *member);
 
