@@ -1,2 +1,62 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
+
+/* The flags of contention_begin. */
+#define LCB_F_SPIN 0x1
+#define LCB_F_READ 0x2
+#define LCB_F_WRITE 0x4
+#define LCB_F_RT 0x8
+#define LCB_F_PERCPU 0x10
+#define LCB_F_MUTEX 0x20
+
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct cfs_bandwidth___quota {
+	__s64 period;
+	__u64 quota;
+	struct hrtimer period_timer;
+};
+
+struct task_group___quota {
+	struct cgroup_subsys_state css;
+	struct cfs_bandwidth___quota cfs_bandwidth;
+};
+
+struct cfs_rq___quota { /* with CONFIG_CFS_BANDWIDTH */
+	struct task_group___quota *tg;
+	int runtime_enabled;
+	int throttle_count;
+};
+
+struct sched_entity___nested { /* with CONFIG_FAIR_GROUP_SCHED */
+	struct sched_entity___nested *parent;
+	struct cfs_rq___quota *cfs_rq;
+};
+
+struct task_struct___nested {
+	struct sched_entity___nested se;
+};
+
+struct cfs_rq___of_cpu { /* with CONFIG_FAIR_GROUP_SCHED */
+	struct rq___length *rq;
+};
+
+struct cfs_rq___runnable { /* from 6.14, and backported */
+	unsigned int h_nr_queued;
+	unsigned int h_nr_runnable;
+};
+
+struct cfs_rq___delayed { /* 6.13, and backported */
+	unsigned int h_nr_delayed;
+};
+
+struct rq___length {
+	unsigned int nr_running;
+	struct cfs_rq___runnable cfs;
+};
+
+struct pt_regs___stack {
+	unsigned long sp;
+};

@@ -2,6 +2,8 @@
 /* A histogram in BCC's layout, then its statistics. */
 #include "common/out/text.h"
 
+#include <stdio.h>
+
 #include "common/base/escape.h"
 #include "common/out/cell.h"
 
@@ -42,6 +44,38 @@ static void write_heading(struct buf *out, const struct view *view, const struct
 	buf_free(&heading);
 }
 
+static void write_bar(struct buf *out, u64 count, u64 largest, size_t width)
+{
+	size_t stars = (unsigned __int128)count * width / largest;
+
+	buf_printf(out, " : %-8llu |", count);
+	buf_fill(out, '*', stars);
+	buf_fill(out, ' ', width - stars);
+	buf_puts(out, "|\n");
+}
+
+/* A row for each bucket, which up to 31 is one value. */
+static void write_linear_rows(struct buf *out, const struct hist *hist, const char *name)
+{
+	u64 largest = 1;
+
+	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++)
+		largest = MAX(largest, hist->counts[bucket]);
+	buf_printf(out, "     %-13s : count     distribution\n", name);
+	for (u32 bucket = 0; bucket < HIST_BUCKETS && hist_bucket_low(bucket, 1) <= hist->max;
+	     bucket++) {
+		u64 low = hist_bucket_low(bucket, 1), high = hist_bucket_low(bucket + 1, 1) - 1;
+		char values[48];
+
+		if (low == high)
+			snprintf(values, sizeof(values), "%llu", low);
+		else
+			snprintf(values, sizeof(values), "%llu-%llu", low, high);
+		buf_printf(out, "        %-10s", values);
+		write_bar(out, hist->counts[bucket], largest, 40);
+	}
+}
+
 static void write_rows(struct buf *out, const struct hist *hist, const char *unit)
 {
 	u64 rows[ROWS] = {}, largest = 1;
@@ -58,20 +92,19 @@ static void write_rows(struct buf *out, const struct hist *hist, const char *uni
 	bar = last >= WIDE_FROM_ROW ? 20 : 40;
 	buf_printf(out, "%*s%-*s : count     distribution\n", digits - 5, "", digits + 9, unit);
 	for (int row = 0; row <= last; row++) {
-		size_t stars = (unsigned __int128)rows[row] * bar / largest;
-
-		buf_printf(out, "%*llu -> %-*llu : %-8llu |", digits, row ? 1ULL << row : 0, digits,
-			   (2ULL << row) - 1, rows[row]);
-		buf_fill(out, '*', stars);
-		buf_fill(out, ' ', bar - stars);
-		buf_puts(out, "|\n");
+		buf_printf(out, "%*llu -> %-*llu", digits, row ? 1ULL << row : 0, digits,
+			   (2ULL << row) - 1);
+		write_bar(out, rows[row], largest, bar);
 	}
 }
 
 static void write_statistic(struct buf *out, const char *name, u64 value, enum unit unit)
 {
 	buf_printf(out, ", %s ", name);
-	write_amount(out, value, unit);
+	if (unit_is_linear(unit))
+		buf_u64(out, value);
+	else
+		write_amount(out, value, unit);
 }
 
 void text_write_hist(struct buf *out, const struct view *view, const struct record *record)
@@ -82,9 +115,15 @@ void text_write_hist(struct buf *out, const struct view *view, const struct reco
 	write_heading(out, view, record);
 	if (record->stack)
 		text_write_frames(out, view, &record->stack->task);
-	write_rows(out, hist, unit);
-	buf_printf(out, "count %llu", hist->count);
-	write_statistic(out, "mean", hist->sum / hist->count, view->unit);
+	if (unit_is_linear(view->unit)) {
+		write_linear_rows(out, hist, view->tool);
+		buf_printf(out, "count %llu, mean %.2f", hist->count,
+			   (double)hist->sum / (double)hist->count);
+	} else {
+		write_rows(out, hist, unit);
+		buf_printf(out, "count %llu", hist->count);
+		write_statistic(out, "mean", hist->sum / hist->count, view->unit);
+	}
 	for (size_t i = 0; percentiles[i].permille <= 990; i++)
 		write_statistic(out, percentiles[i].name,
 				hist_percentile(hist, percentiles[i].permille), view->unit);

@@ -173,5 +173,21 @@ static void compete(char **args)
 	take_turns(&deadline);
 }
 
-WORKLOADS({ "naps", naps }, { "parked", parked }, { "crowd", crowd }, { "pingpong", pingpong },
-	  { "bell", bell }, { "two-waits", two_waits }, { "compete", compete });
+/* stalled COUNT MILLISECONDS: spins on one CPU until it has been kept off it for so long, so often.
+ */
+static void stalled(char **args)
+{
+	long long last = now_ns(CLOCK_MONOTONIC);
+
+	pin_to_one_cpu();
+	for (long left = number(args[0]); left > 0;) {
+		long long now = now_ns(CLOCK_MONOTONIC);
+
+		left -= now - last >= number(args[1]) * 1000000;
+		last = now;
+	}
+}
+
+WORKLOADS({ "naps", naps }, { "stalled", stalled }, { "parked", parked }, { "crowd", crowd },
+	  { "pingpong", pingpong }, { "bell", bell }, { "two-waits", two_waits },
+	  { "compete", compete });

@@ -9,5 +9,5 @@ def per_switch(start: Start, name: str) -> float:
 
 
 heading("In-kernel ns per switch")
-for tool in ("runqlat", "offcputime"):
+for tool in ("runqlat", "runqslower", "cpudist", "offcputime"):
     compare(tool, lambda start: per_switch(start, tool))

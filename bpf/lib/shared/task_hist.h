@@ -3,12 +3,12 @@
 
 #include "bpf/lib/shared/runtime.h"
 
-struct runqlat_config {
+struct task_split {
 	struct cgroup_hierarchy hierarchy;
 	bool per_process, per_thread, per_namespace, per_cgroup;
 };
 
-struct runqlat_key {
+struct task_key {
 	u64 cgroup;
 	u32 pid, tid;
 	u64 pidns;
