@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+#include "bpf/lib/shared/types.h"
+
+struct irq_config {
+	u32 cpu;
+	bool one_cpu, per_cpu, histograms;
+};
+
+/* Starts the tool's key. */
+struct irq_key {
+	u32 cpu;
+	u32 number;
+};
+
+struct irq_time {
+	u64 count, total, max;
+};
