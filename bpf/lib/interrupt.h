@@ -48,6 +48,13 @@ TRACK(irq_work, entry, exit, other_cpu, true)
 TRACK(call_function, entry, exit, other_cpu, true)
 TRACK(call_function_single, entry, exit, other_cpu, true)
 
+static __always_inline bool serving_interrupt(void)
+{
+	const struct interrupts *here = interrupts_here();
+
+	return here && (here->device | here->timer | here->other_cpu | here->softirq);
+}
+
 /* Names the innermost interrupt as the owner, or returns BY_TASK. */
 static __always_inline enum interrupt_kind name_interrupt(struct stack_owner *owner)
 {

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/futexctn.h"
+#include "bpf/lib/hist.h"
+#include "bpf/lib/scope.h"
+#include "bpf/lib/stack.h"
+#include "bpf/lib/syscall.h"
+
+#include <asm-generic/errno.h>
+
+/* As in linux/futex.h, which may be older than the running kernel. */
+#define FUTEX_WAIT 0
+#define FUTEX_LOCK_PI 6
+#define FUTEX_WAIT_BITSET 9
+#define FUTEX_WAIT_REQUEUE_PI 11
+#define FUTEX_LOCK_PI2 13
+#define FUTEX_COMMAND_MASK 0x7f
+/* The kernel's own results for a call that a signal cut short. */
+#define ERESTARTSYS 512
+#define ERESTART_RESTARTBLOCK 516
+
+/* An entry of futex_waitv's list, which is the same in every ABI. */
+struct waitv_entry {
+	u64 value, address;
+	u32 flags, reserved;
+};
+
+struct wait {
+	u64 since;
+	u64 address;
+	u32 op;
+	bool may_resume;
+};
+
+CONFIG(struct futexctn_config);
+TASK_STATE(waits, struct wait)
+HIST_BY_KEY(struct futex_key)
+
+static __always_inline enum futex_op wait_op(const struct syscall *call)
+{
+	if (call->kind != CALL_FUTEX)
+		return call->kind == CALL_WAITV ? OP_FUTEX_WAITV : OP_FUTEX_WAIT;
+	switch (call->args[1] & FUTEX_COMMAND_MASK) {
+	case FUTEX_WAIT:
+		return OP_WAIT;
+	case FUTEX_WAIT_BITSET:
+		return OP_WAIT_BITSET;
+	case FUTEX_LOCK_PI:
+		return OP_LOCK_PI;
+	case FUTEX_LOCK_PI2:
+		return OP_LOCK_PI2;
+	case FUTEX_WAIT_REQUEUE_PI:
+		return OP_WAIT_REQUEUE_PI;
+	default:
+		return OP_NO_WAIT;
+	}
+}
+
+static __always_inline enum futex_result result_of(long result)
+{
+	int error = syscall_error(result);
+
+	if (!error)
+		return RESULT_WOKEN;
+	if (error == ETIMEDOUT)
+		return RESULT_TIMEOUT;
+	if (error == EINTR || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK))
+		return RESULT_SIGNAL;
+	return RESULT_NO_WAIT;
+}
+
+/* Of the futex that woke the thread, or else the first in the list. */
+static __always_inline u64 listed_address(u64 list, long result)
+{
+	const struct waitv_entry *entry = (struct waitv_entry *)list + (result > 0 ? result : 0);
+	u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), &entry->address);
+	return address;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(call_ended, struct pt_regs *regs, long result)
+{
+	struct futex_key key = {};
+	struct syscall call;
+	struct wait *wait;
+	u64 elapsed;
+
+	if (!syscall_select(&call, regs))
+		return 0;
+	syscall_read_args(&call, regs);
+	wait = call.kind == CALL_RESTART || wait_op(&call) != OP_NO_WAIT ? waits_find(call.task)
+									 : NULL;
+	if (!wait || !wait->since)
+		return 0;
+	elapsed = bpf_ktime_get_ns() - wait->since;
+	wait->since = 0;
+	wait->may_resume = result == -ERESTART_RESTARTBLOCK;
+	key.op = wait->op;
+	key.result = result_of(result);
+	key.lock = key.op == OP_FUTEX_WAITV ? listed_address(wait->address, result) : wait->address;
+	if (key.result == RESULT_NO_WAIT || (config.only_lock && key.lock != config.only_lock))
+		return 0;
+	stack_name_owner(&key.owner, call.task);
+	if (!stacks.user || stack_take(&key.owner, capture_slot(ROLE_FIRST), ctx, call.task))
+		hist_add_keyed(&key, elapsed);
+	return 0;
+}
+
+/* After a stop, a wait with a timeout goes on in restart_syscall, with its registers as they were.
+ */
+static __always_inline void resume(const struct syscall *call)
+{
+	struct wait *wait = waits_find(call->task);
+
+	if (wait && wait->may_resume && wait->address == call->args[0])
+		wait->since = bpf_ktime_get_ns();
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(call_began, struct pt_regs *regs)
+{
+	struct syscall call;
+	struct wait *wait;
+	enum futex_op op;
+
+	if (!syscall_select(&call, regs))
+		return 0;
+	syscall_read_args(&call, regs);
+	if (call.kind == CALL_RESTART) {
+		resume(&call);
+		return 0;
+	}
+	op = wait_op(&call);
+	wait = op != OP_NO_WAIT && scope_has_task(call.task) ? waits_create(call.task) : NULL;
+	if (!wait)
+		return 0;
+	if (wait->since)
+		lose(LOSS_UNMATCHED);
+	*wait = (struct wait){ bpf_ktime_get_ns(), call.args[0], op };
+	return 0;
+}
