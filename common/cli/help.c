@@ -73,14 +73,15 @@ void help_write(struct buf *out, const struct command_line *line, const struct h
 		buf_printf(out, " [%s]", each->name);
 	if (help->operands)
 		buf_printf(out, " %s", help->operands);
-	buf_puts(out, line->command ? " [-- COMMAND ARGS...]\n" : "\n");
+	buf_puts(out, line->command && !help->no_command ? " [-- COMMAND ARGS...]\n" : "\n");
 	if (help->examples)
 		add_examples(out, line->name, help->examples);
 	for (size_t i = 0; i < line->nr_groups; i++) {
 		const struct opt_group *group = &line->groups[i];
 
-		if (group->title)
-			buf_printf(out, "\n%s:\n", group->title);
+		if (!group->title)
+			continue;
+		buf_printf(out, "\n%s:\n", group->title);
 		for (const struct opt *opt = group->opts; !opt_is_end(opt); opt++)
 			add_option(out, line, opt);
 	}

@@ -15,6 +15,7 @@ struct help {
 	const char *operands; /* for a command that takes files or names */
 	const char *cost;
 	const struct example *examples; /* ended by {} */
+	bool no_command;		/* one is parsed only to be refused */
 };
 
 void help_write(struct buf *out, const struct command_line *line, const struct help *help);

@@ -100,7 +100,8 @@ int run_parse(struct job *job, int argc, char *const *argv)
 	};
 	struct help help = { .summary = tool->summary,
 			     .cost = tool->cost,
-			     .examples = tool->examples };
+			     .examples = tool->examples,
+			     .no_command = tool->unscoped };
 
 	return run_parse_or_help(&line, &help, argc, argv) ?: refuse_scope(job);
 }

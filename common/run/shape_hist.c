@@ -129,14 +129,14 @@ static int report_plain(struct job *job, struct hist *hist)
 	err = generation_take_plain_hist(&job->probe, job->generation, take_plain, hist);
 	if (!err && hist->count) {
 		struct record record = { .row = row, .hist = hist, .other = job->keyed };
+		struct stack no_frames = { .task.comm = "[other]", .value = hist->sum };
 
 		if (job->keyed)
 			run_note_overflow(job->run);
 		else
 			job->tool->describe(job, key, row);
 		if (job->view.with_stacks)
-			record.stack =
-				&(struct stack){ .task.comm = "[other]", .value = hist->sum };
+			record.stack = &no_frames;
 		job_write(job, &record);
 	}
 	free(key);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "common/sys/softirq.h"
 #include "common/trace/generation.h"
 
 static const struct {
@@ -98,15 +99,12 @@ static void name_kernel_stack(struct stack_tracer *tracer, const struct known_st
 static void name_interrupt(const struct stack_owner *owner, enum interrupt_kind kind,
 			   struct side *side)
 {
-	static const char *const softirqs[] = { "hi",	    "timer",   "net_tx", "net_rx",  "block",
-						"irq_poll", "tasklet", "sched",	 "hrtimer", "rcu" };
-
 	if (kind == BY_DEVICE)
 		snprintf(side->interrupt, sizeof(side->interrupt), "irq:%.*s", COMM_SIZE,
 			 owner->comm);
 	else if (kind == BY_SOFTIRQ)
 		snprintf(side->interrupt, sizeof(side->interrupt), "softirq:%s",
-			 owner->tid < ARRAY_SIZE(softirqs) ? softirqs[owner->tid] : "unknown");
+			 softirq_name(owner->tid));
 	else
 		snprintf(side->interrupt, sizeof(side->interrupt),
 			 kind == BY_TIMER ? "irq:timer" : "irq:ipi");

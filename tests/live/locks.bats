@@ -50,6 +50,8 @@ needs_contention() { has_tracepoint contention_begin || skip 'this kernel has no
 	[ "$(grep -cE "^work\[[0-9]+\] lock $lock, op = wait, result = woken$" out)" = 3 ]
 	grep -qx '    want_mutex' out
 	refused 2 'address in hex' futexctn -l 12x
+	trace futexctn --map-size 1 -- "$WORK" contend 3 1000
+	check 'hists | any(.other and .lock == null)' 'note("summed as")'
 }
 
 @test "klockstat times each wait for a kernel mutex, by its caller, and no bystander's" {
