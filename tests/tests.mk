@@ -11,7 +11,7 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
 # Built as distributions build: optimised, and without frame pointers.
 WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
-HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools check-types types.bpf.o)
+HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools resolve check-types types.bpf.o)
 
 .PHONY: deps test test-programs unit live guest lint bench fuzz
 
@@ -76,6 +76,10 @@ $(BUILD)/tests/exec-chain $(BUILD)/tests/exec-32: tests/workloads/exec_chain.c
 $(BUILD)/tests/two-tools: tests/workloads/two_tools.c $(filter-out %/main.o,$(OBJECTS))
 	@mkdir -p $(@D)
 	$(call QUIET,CC) $(CC) $(HOST_FLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/resolve: tests/workloads/resolve.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -fexceptions -o $@ $<
 
 $(BUILD)/tests/check-types: tests/workloads/check_types.c
 	@mkdir -p $(@D)
