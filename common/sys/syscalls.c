@@ -9,8 +9,10 @@
 #define UNNAMED "syscall_"
 
 /* From 424 on, a call has one number in every ABI. */
+/* clang-format off */
 #define IN_EVERY_ABI(number, name) \
 	{ ABI_NATIVE, number, name }, { ABI_COMPAT, number, name }, { ABI_X32, number, name }
+/* clang-format on */
 
 static const struct {
 	enum syscall_abi abi;
@@ -18,38 +20,22 @@ static const struct {
 	char name[SYSCALL_NAME_SIZE];
 } syscalls[] = {
 	/* Calls that may be newer than the headers. */
-	{ ABI_NATIVE, 335, "uretprobe" },
-	{ ABI_NATIVE, 336, "uprobe" },
-	IN_EVERY_ABI(441, "epoll_pwait2"),
-	IN_EVERY_ABI(442, "mount_setattr"),
-	IN_EVERY_ABI(443, "quotactl_fd"),
-	IN_EVERY_ABI(444, "landlock_create_ruleset"),
-	IN_EVERY_ABI(445, "landlock_add_rule"),
-	IN_EVERY_ABI(446, "landlock_restrict_self"),
-	IN_EVERY_ABI(447, "memfd_secret"),
-	IN_EVERY_ABI(448, "process_mrelease"),
-	IN_EVERY_ABI(449, "futex_waitv"),
-	IN_EVERY_ABI(450, "set_mempolicy_home_node"),
-	IN_EVERY_ABI(451, "cachestat"),
-	IN_EVERY_ABI(452, "fchmodat2"),
-	IN_EVERY_ABI(453, "map_shadow_stack"),
-	IN_EVERY_ABI(454, "futex_wake"),
-	IN_EVERY_ABI(455, "futex_wait"),
-	IN_EVERY_ABI(456, "futex_requeue"),
-	IN_EVERY_ABI(457, "statmount"),
-	IN_EVERY_ABI(458, "listmount"),
-	IN_EVERY_ABI(459, "lsm_get_self_attr"),
-	IN_EVERY_ABI(460, "lsm_set_self_attr"),
-	IN_EVERY_ABI(461, "lsm_list_modules"),
-	IN_EVERY_ABI(462, "mseal"),
-	IN_EVERY_ABI(463, "setxattrat"),
-	IN_EVERY_ABI(464, "getxattrat"),
-	IN_EVERY_ABI(465, "listxattrat"),
-	IN_EVERY_ABI(466, "removexattrat"),
-	IN_EVERY_ABI(467, "open_tree_attr"),
-	IN_EVERY_ABI(468, "file_getattr"),
-	IN_EVERY_ABI(469, "file_setattr"),
-	IN_EVERY_ABI(470, "listns"),
+	{ ABI_NATIVE, 335, "uretprobe" },	{ ABI_NATIVE, 336, "uprobe" },
+	IN_EVERY_ABI(441, "epoll_pwait2"),	IN_EVERY_ABI(442, "mount_setattr"),
+	IN_EVERY_ABI(443, "quotactl_fd"),	IN_EVERY_ABI(444, "landlock_create_ruleset"),
+	IN_EVERY_ABI(445, "landlock_add_rule"), IN_EVERY_ABI(446, "landlock_restrict_self"),
+	IN_EVERY_ABI(447, "memfd_secret"),	IN_EVERY_ABI(448, "process_mrelease"),
+	IN_EVERY_ABI(449, "futex_waitv"),	IN_EVERY_ABI(450, "set_mempolicy_home_node"),
+	IN_EVERY_ABI(451, "cachestat"),		IN_EVERY_ABI(452, "fchmodat2"),
+	IN_EVERY_ABI(453, "map_shadow_stack"),	IN_EVERY_ABI(454, "futex_wake"),
+	IN_EVERY_ABI(455, "futex_wait"),	IN_EVERY_ABI(456, "futex_requeue"),
+	IN_EVERY_ABI(457, "statmount"),		IN_EVERY_ABI(458, "listmount"),
+	IN_EVERY_ABI(459, "lsm_get_self_attr"), IN_EVERY_ABI(460, "lsm_set_self_attr"),
+	IN_EVERY_ABI(461, "lsm_list_modules"),	IN_EVERY_ABI(462, "mseal"),
+	IN_EVERY_ABI(463, "setxattrat"),	IN_EVERY_ABI(464, "getxattrat"),
+	IN_EVERY_ABI(465, "listxattrat"),	IN_EVERY_ABI(466, "removexattrat"),
+	IN_EVERY_ABI(467, "open_tree_attr"),	IN_EVERY_ABI(468, "file_getattr"),
+	IN_EVERY_ABI(469, "file_setattr"),	IN_EVERY_ABI(470, "listns"),
 	IN_EVERY_ABI(471, "rseq_slice_yield"),
 #include "syscall_table.inc"
 };
@@ -108,4 +94,18 @@ bool syscall_filter_add(struct syscall_filter *filter, const char *label, u8 kin
 			if (!syscall_name(abi, number))
 				found |= select_call(filter, abi, number, kind);
 	return found;
+}
+
+bool syscall_filter_has(const struct syscall_filter *filter, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(syscalls); i++)
+		if (number_at(i) < SYSCALLS_MAX && streq(syscalls[i].name, name) &&
+		    filter->kinds[syscalls[i].abi][number_at(i)])
+			return true;
+	return false;
+}
+
+bool syscall_filter_any(const struct syscall_filter *filter)
+{
+	return memchr(filter->in_any_abi, true, sizeof(filter->in_any_abi));
 }

@@ -15,3 +15,6 @@ const char *syscall_abi_name(enum syscall_abi abi);
 
 /* Gives the call with this label this kind, in each ABI that has it. False if none has. */
 bool syscall_filter_add(struct syscall_filter *filter, const char *label, u8 kind);
+
+bool syscall_filter_has(const struct syscall_filter *filter, const char *name);
+bool syscall_filter_any(const struct syscall_filter *filter);
