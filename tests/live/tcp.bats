@@ -44,6 +44,19 @@
 		"events | map(select(.lport == 81)) | length == 5 and all(.pid == $deaf and .comm == \"deaf\")"
 }
 
+@test "a socket that is accepted through io_uring or a 32-bit socketcall belongs to its acceptor" {
+	guest_only 'a host may lack either'
+	new_netns
+	IO_URING=1 serve 127.0.0.1 80 1 1
+	first=$acceptor first_listener=$listener
+	SOCKETCALL=1 serve 127.0.0.1 81 1 1
+	start tcpstates --json --pid "$first_listener,$first,$listener,$acceptor"
+	inside sh -c '"$0" tcp-ask 127.0.0.1 80 1 1 1; "$0" tcp-ask 127.0.0.1 81 1 1 1' "$WORK"
+	stop
+	check "events | map(select(.new_state == \"LAST_ACK\") | .pid) == [$first, $acceptor]" \
+		"events | map(select(.new_state == \"CLOSE_WAIT\" and .lport == 81) | .pid) == [$acceptor]"
+}
+
 @test "each scope selects by a socket's owner, and the same ports in two namespaces stay apart" {
 	host_only 'scopes do not depend on the kernel'
 	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'
@@ -54,7 +67,7 @@
 	echo "$acceptor" >"$cgroup/cgroup.procs"
 	new_netns
 	serve 127.0.0.1 80 10 20
-	for scope in "--cgroup $cgroup" "--tree $listener" "--tid $acceptor" "--comm acceptor --netns-id $netns"; do
+	for scope in "--cgroup $cgroup" "--tree $listener" "--tid $acceptor" "--comm acceptor --uid 0 --netns-id $netns"; do
 		# shellcheck disable=SC2086
 		start tcplife --json $scope
 		"${FIRST[@]}" "$WORK" tcp-ask 127.0.0.1 80 10 20 2
@@ -147,10 +160,10 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 	serve :: 81 1 1
 	unlisted=$acceptor
 	serve :: 82 1 1
-	[ "$(inside cat /proc/sys/net/mptcp/enabled)" != 1 ] || export MPTCP=1
+	! inside grep -qsx 1 /proc/sys/net/mptcp/enabled || export MPTCP=1
 	serve :: 83 1 1
 	start tcpaccept --json --pid "$first,$unlisted,$acceptor" -P 80,82,83
-	inside sh -c 'MPTCP=$MPTCP "$0" tcp-ask ::1 83 1 1 1; unset MPTCP
+	inside sh -c '"$0" tcp-ask ::1 83 1 1 1; unset MPTCP
 		for to in "127.0.0.1 80" "::1 80" "::1 81" "::1 82"; do "$0" tcp-ask $to 1 1 10; done' "$WORK"
 	stop
 	check lossless "events | group_by([.lport, .family]) | map([length] + (.[0] | [.pid, .lport, .raddr])) ==

@@ -3,6 +3,8 @@
 # shellcheck source=tests/live/net.bash
 . "$BATS_TEST_DIRNAME/net.bash"
 
+needs_reasons() { grep -qa SKB_DROP_REASON_TCP_OLD_DATA /sys/kernel/btf/vmlinux || skip 'this kernel gives no reasons'; }
+
 @test "tcpretrans agrees with its namespace's counter, for SYNs, SYN-ACKs and data" {
 	every_guest
 	new_netns
@@ -47,6 +49,7 @@
 }
 
 @test "tcpdrop gives the kernel's reason, the owner or unknown, and the stack" {
+	needs_reasons
 	every_guest
 	new_netns
 	serve :: 80 1000 1000
@@ -69,6 +72,7 @@
 }
 
 @test "tcpdrop finds the owner of a segment that TCP itself discards" {
+	needs_reasons
 	every_guest
 	new_netns
 	serve 127.0.0.1 80 1000 1000

@@ -3,13 +3,17 @@
 #include "tests/workloads/work.h"
 
 #include <errno.h>
+#include <linux/io_uring.h>
+#include <linux/net.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,9 +74,41 @@ static void say_ready(void)
 	fflush(stdout);
 }
 
+static int accept_by_socketcall(int listener)
+{
+	static unsigned int *args;
+	int result = 102; /* socketcall, in the 32-bit ABI */
+
+	if (!args)
+		args = mmap(NULL, 12, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+	args[0] = listener;
+	__asm__ volatile("int $0x80" : "+a"(result) : "b"(SYS_ACCEPT), "c"(args) : "memory", "r8", "r9", "r10", "r11");
+	return result;
+}
+
+static int accept_by_io_uring(int listener)
+{
+	struct io_uring_params params = {};
+	int ring = (int)syscall(SYS_io_uring_setup, 1, &params), fd;
+	struct io_uring_sqe *request =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+	char *queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+
+	CHECK(request != MAP_FAILED && queues != MAP_FAILED);
+	*request = (struct io_uring_sqe){ .opcode = IORING_OP_ACCEPT, .fd = listener };
+	*(unsigned int *)(queues + params.sq_off.tail) = 1;
+	CHECK(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
+	fd = ((struct io_uring_cqe *)(queues + params.cq_off.cqes))->res;
+	close(ring);
+	return fd;
+}
+
 static void answer(int listener, long request, long reply)
 {
-	int fd = accept(listener, NULL, NULL);
+	int fd = getenv("SOCKETCALL") ? accept_by_socketcall(listener)
+		 : getenv("IO_URING") ? accept_by_io_uring(listener)
+				      : accept(listener, NULL, NULL);
 
 	CHECK(fd >= 0);
 	while (take(fd, request))
