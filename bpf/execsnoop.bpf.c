@@ -108,7 +108,7 @@ GLOBAL int copy_argument(u32 slot)
 	if (!bpf_probe_read_user(&pointer, at_most(draft->pointer_size, 8), (void *)draft->argv)) {
 		if (!pointer)
 			return false;
-		size = bpf_probe_read_user_str(args_end(event), room + 1, (void *)pointer);
+		size = read_user_string(args_end(event), room + 1, pointer);
 	}
 	if (size <= 0 || (u64)size > room) {
 		event->args_size += size > 0 ? room : 0;
@@ -146,7 +146,7 @@ int BPF_PROG(failed, struct pt_regs *regs, long result)
 	draft->argv = at ? call.args[2] : call.args[1];
 	draft->pointer_size = call.abi == ABI_NATIVE ? 8 : 4;
 	set_filename_size(&draft->event,
-			  bpf_probe_read_user_str(draft->text, PATH_SIZE, (void *)filename));
+			  read_user_string(draft->text, PATH_SIZE, filename));
 	if (!copy_arguments(slot))
 		draft->event.truncated = true;
 	send(&draft->event);

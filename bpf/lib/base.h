@@ -61,6 +61,12 @@ static __always_inline u64 address_of(const void *pointer)
 	return address;
 }
 
+/* Returns the size with its NUL, or a negative errno. Older kernels give 0 for an empty string. */
+static __always_inline long read_user_string(void *to, u32 size, u64 address)
+{
+	return bpf_probe_read_user_str(to, size, (void *)address) ?: 1;
+}
+
 /* min(), in a form whose bound the verifier sees. */
 static __always_inline u64 at_most(u64 value, u64 limit)
 {

@@ -52,7 +52,7 @@ static __always_inline u32 draft_add_user_string(u32 slot, u64 address)
 
 	if (!draft)
 		return 0;
-	size = bpf_probe_read_user_str(draft_end(draft), PATH_SIZE + 1, (void *)address);
+	size = read_user_string(draft_end(draft), PATH_SIZE + 1, address);
 	if (size <= 0)
 		return 0;
 	draft->size += size;

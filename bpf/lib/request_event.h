@@ -8,13 +8,13 @@
 #include "bpf/lib/event.h"
 #include "bpf/lib/request.h"
 
-/* Any of its names; 0 for a block device's own cache. */
+/* Any of its names; 0 for a block device's own cache, which holds a filesystem's metadata. */
 static __always_inline u64 inode_dentry(struct inode *inode)
 {
 	struct hlist_node *alias = BPF_CORE_READ(inode, i_dentry.first);
 	struct dentry___union *old = NULL;
 
-	if (!alias)
+	if (!alias || inode_type(inode) != S_IFREG)
 		return 0;
 	if (bpf_core_field_exists(old->d_u))
 		return (u64)CONTAINER(alias, struct dentry___union, d_u.d_alias);

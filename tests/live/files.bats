@@ -51,11 +51,11 @@
 	new_filesystem xfs
 	fio=(fio --name=data --size=4M --bs=8k --rw=randrw --fsync=50 --thread --output-format=json --output="$HERE/fio.json")
 	"${fio[@]}" --create_only=1
-	background "$WORK" opens 1000000000 data.0.0
+	background sh -c 'while head -c1 data.0.0; do sleep 0.05; done' >/dev/null
 	trace xfsdist -- "${fio[@]}"
 	check --slurpfile fio "$HERE/fio.json" '$fio[0].jobs[0] as $job | hists | map({(.op): .count}) | add |
 		[.read, .write] == [$job.read.total_ios, $job.write.total_ios] and .fsync >= 4 and .open < 10'
-	background sh -c 'while read -r line <data.0.0; do :; done'
+	
 	trace filetop -d . -i 100ms -- "${fio[@]}"
 	check --slurpfile fio "$HERE/fio.json" "rows | all(.path == \"$PWD/data.0.0\" and .comm == \"fio\")" \
 		'$fio[0].jobs[0] as $job | rows | [total(.reads, .read_bytes), total(.writes, .write_bytes)] ==
@@ -99,7 +99,7 @@
 	mkdir real
 	ln -s real link
 	touch older
-	background sh -c 'while :; do : >bystander; rm bystander; done'
+	background sh -c 'while :; do : >bystander; rm bystander; sleep 0.05; done'
 	trace filelife -- sh -c ': >brief; : >real/aged; : >link/a; : >b; : >c; mkdir -p tree/x; : >tree/x/brief; : >>older
 		rm brief real/a older; mv b c; sleep 0.3; rm "$PWD/link/aged" ./c; rm -r tree'
 	check "events | map([(.path | ltrimstr(\"$HERE/\")), .ended_by]) == [[\"brief\", \"unlink\"], [\"real/a\", \"unlink\"],

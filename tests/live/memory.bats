@@ -82,15 +82,15 @@ misses_then_hits() {
 		(.anon_bytes / 1048576 | between(34; 40)) and .rss_bytes >= .anon_bytes)"
 }
 
-@test "when the host runs out, drsnoop and oomkill call it global" {
-	guest_only 'this runs out of memory'
-	TO=stalls start drsnoop --json --count-by kind --comm work
-	stalls=$tracer
+@test "drsnoop and oomkill call it global when it is no cgroup's limit" {
+	guest_only 'this takes all memory'
+	holding choom -n 1000 -- env WORK_HOLD=1 "$WORK" hog 8
 	start oomkill
-	run -137 choom -n 1000 -- "$WORK" hog 2000
+	echo f >/proc/sysrq-trigger
+	wait "$pid" || true
 	stop
-	grep -qE '^[0-9:]{8} Triggered by PID [0-9]+ .*, OOM kill of PID [0-9]+ \("work"\), 2[0-9]{5} pages, loadavg: .* it held [0-9]{3} MiB of the .* of the host$' out
-	tracer=$stalls stop
-	mv stalls out
+	grep -qE "^[0-9:]{8} Triggered by PID .*, OOM kill of PID $pid \(\"work\"\), 2[0-9]{5} pages, loadavg: .* MiB of the .* of the host$" out
+	defer sh -c 'echo 0 >/proc/sys/vm/nr_hugepages'
+	trace drsnoop --count-by kind -- sh -c 'cd /proc/sys/vm && echo 1000 >nr_hugepages && echo 0 >nr_hugepages'
 	check 'rows | length == 1 and .[0].kind == "global"'
 }

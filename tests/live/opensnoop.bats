@@ -3,10 +3,11 @@
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "opensnoop sees open, creat, openat2, a 32-bit open and long paths, and no bystander" {
+	every_guest
 	watched opensnoop "$WORK" open-routes
-	check 'events | map(select(.path | . == null or startswith("by-")) | [.path[:10], (.path | length), .error, .truncated]) == [
+	check 'events | map(select(.path | . == null or . == "" or startswith("by-")) | [.path[:10], (.path | length), .error, .truncated]) == [
 			["by-open", 7, null, false], ["by-creat", 8, null, false], ["by-openat2", 10, null, false], ["by-32", 5, null, false],
-			["by-nothing", 10, "ENOENT", false], [null, 0, "EFAULT", false],
+			["by-nothing", 10, "ENOENT", false], ["", 0, "ENOENT", false], [null, 0, "EFAULT", false],
 			["by-folder/", 4096, "ENAMETOOLONG", true], ["by-folder/", 3000, null, false]]' \
 		'events | map(select(.path == "by-openat2" or .path == "by-creat") | [.flags, .mode]) == [[577, 420], [66, 416]]' \
 		'events | all((.errno == 0) == (.fd >= 0))' "events | all(.pid == $pid)" lossless

@@ -51,7 +51,9 @@ static void check_fields(const char *struct_name, const struct btf_type *mine,
 		const struct btf_type *type = resolved(ours, member->type);
 		__u32 id = find_field(theirs, name);
 
-		if (!id && strstr(struct_name, "___"))
+		/* CO-RE takes a field of another kind, such as an array for a struct, as absent. */
+		if (strstr(struct_name, "___") &&
+		    (!id || btf_is_array(type) != btf_is_array(resolved(kernel, id))))
 			return;
 		checked++;
 		/* on_cpu is read in ways that libbpf fits to its size. */

@@ -46,8 +46,12 @@ static long low_copy(const char *text)
 /* opens COUNT PATH */
 static void opens(char **args)
 {
-	for (long left = number(args[0]); left; left--)
-		close(open(args[1], O_RDONLY));
+	for (long left = number(args[0]); left; left--) {
+		int fd = open(args[1], O_RDONLY);
+
+		if (fd >= 0)
+			close(fd);
+	}
 }
 
 /* Each file's name starts with "by-", and tells the route. */
@@ -60,7 +64,7 @@ static void open_routes(char **args)
 	CHECK(syscall(SYS_creat, "by-creat", 0644) >= 0);
 	CHECK(syscall(SYS_openat2, AT_FDCWD, "by-openat2", &how, sizeof(how)) >= 0);
 	CHECK(call_32(OPEN_32, low_copy("by-32"), O_CREAT | O_WRONLY, 0600, 0, 0) >= 0);
-	CHECK(open("by-nothing", O_RDONLY) < 0);
+	CHECK(open("by-nothing", O_RDONLY) < 0 && open("", O_RDONLY) < 0);
 	CHECK(syscall(SYS_open, 8, O_RDONLY) < 0);
 	memset(path, '/', sizeof(path));
 	memcpy(path, "by-folder", strlen("by-folder"));
