@@ -9,10 +9,12 @@ import statistics
 import subprocess
 import sys
 import time
-from typing import Callable
+from typing import IO, Callable
 
 BPFLIGHT = os.path.abspath(f"{sys.argv[1]}/bpflight")
 WORK = os.path.abspath(f"{sys.argv[1]}/tests/work")
+CACHE = os.environ.get("BPFLIGHT_CACHE", "/var/cache/bpflight-tests")
+SERVERS = f"{CACHE}/servers"
 ROUNDS = 5
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
@@ -41,13 +43,18 @@ def kernel_ns(pid: int) -> int:
     return sum(fdinfo(pid, "run_time_ns"))
 
 
+def cpu_seconds(pids: list[int]) -> float:
+    return sum(int(open(f"/proc/{pid}/schedstat").read().split()[0]) for pid in pids) / 1e9
+
+
 def peak_mb(pid: int) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", open(f"/proc/{pid}/status").read())[1]) / 1024
 
 
-def start_ours(*arguments: str) -> subprocess.Popen:
+def start_ours(*arguments: str, stdout: int | IO = subprocess.DEVNULL) -> subprocess.Popen:
     reader, writer = os.pipe()
-    tool = subprocess.Popen([BPFLIGHT, *arguments, "--ready-fd", str(writer)], pass_fds=[writer], **QUIET)
+    tool = subprocess.Popen([BPFLIGHT, *arguments, "--ready-fd", str(writer)], pass_fds=[writer], stdout=stdout,
+                            stderr=subprocess.DEVNULL)
     os.close(writer)
     if not os.read(reader, 1):
         sys.exit(f"bench: bpflight {arguments[0]} did not start")
@@ -55,8 +62,28 @@ def start_ours(*arguments: str) -> subprocess.Popen:
     return tool
 
 
-def start_peer(name: str, *arguments: str) -> subprocess.Popen:
-    tool = subprocess.Popen([f"/usr/sbin/{name}", *arguments], **QUIET)
+def peer_command(name: str) -> list[str]:
+    """Debian 12's biosnoop needs fentry, so it comes from Debian 13, with that release's libc."""
+    if name != "biosnoop":
+        return [f"/usr/sbin/{name}"]
+    root = f"{CACHE}/debian-13"
+    if not os.path.exists(f"{root}/usr/sbin/{name}-libbpf"):
+        os.makedirs(root, exist_ok=True)
+        apt = [os.path.abspath(f"{os.path.dirname(__file__)}/../guest/private-apt"), "trixie", "amd64", "apt-get"]
+        subprocess.run([*apt, "update"], check=True, **QUIET)
+        subprocess.run([*apt, "download", "libbpf-tools", "libc6", "libelf1t64", "libzstd1", "zlib1g"], cwd=root,
+                       check=True, **QUIET)
+        for package in glob.glob(f"{root}/*.deb"):
+            subprocess.run(["dpkg", "-x", package, root], check=True)
+    libraries = f"{root}/usr/lib/x86_64-linux-gnu"
+    return [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", libraries, f"{root}/usr/sbin/{name}-libbpf"]
+
+
+def start_peer(name: str, *arguments: str, stdout: int | IO = subprocess.DEVNULL) -> subprocess.Popen:
+    """Many of libbpf-tools need tracefs, which they get in a mount namespace of their own."""
+    script = 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
+    tool = subprocess.Popen(["unshare", "-m", "sh", "-c", script, "sh", *peer_command(name), *arguments],
+                            stdout=stdout, stderr=subprocess.DEVNULL)
     while not fdinfo(tool.pid, "link_id"):
         if tool.poll() is not None:
             sys.exit(f"bench: libbpf-tools' {name} does not start on this kernel")

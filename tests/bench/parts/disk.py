@@ -24,7 +24,7 @@ with tempfile.NamedTemporaryFile(dir="/dev/shm") as backing:
     backing.truncate(32 << 20)
     loop = subprocess.check_output(["losetup", "--find", "--show", backing.name], text=True).strip()
     try:
-        for tool in ("biolatency",):
+        for tool in ("biolatency", "biosnoop"):
             compare(tool, lambda start: per_request(start, tool, loop))
     finally:
         subprocess.run(["losetup", "--detach", loop], check=True)

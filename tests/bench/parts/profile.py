@@ -6,13 +6,9 @@ import subprocess
 import tempfile
 import time
 
-from harness import QUIET, kernel_ns, start_ours
+from harness import QUIET, cpu_seconds, kernel_ns, start_ours
 
 PROFILE_SECONDS = 30
-
-
-def cpu_seconds(pids: list[int]) -> float:
-    return sum(int(open(f"/proc/{pid}/schedstat").read().split()[0]) for pid in pids) / 1e9
 
 
 def reap(process: subprocess.Popen) -> tuple[float, float]:
