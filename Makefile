@@ -20,7 +20,7 @@ BPF_FLAGS := -std=gnu11 -target bpf -D__TARGET_ARCH_x86 -O2 -g -I. $(FEATURES) $
 PARSER_LIBS := -lz $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) $(if $(filter 1,$(WITH_LZMA)),-llzma)
 LIBS := -lbpf -lelf $(PARSER_LIBS)
 
-TOOL_SOURCES := $(filter-out tools/cmd/%,$(sort $(wildcard tools/*/*.c)))
+TOOL_SOURCES := tools/triage/triage.c $(filter-out tools/cmd/% tools/triage/%,$(sort $(wildcard tools/*/*.c)))
 SOURCES := $(sort $(wildcard common/*/*.c tools/*.c tools/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
@@ -50,6 +50,7 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/gen/flags
 embedders := $(shell grep -oE '^BPF_IMAGE.[a-z_0-9]+|[a-z_0-9]+\.bpf\.o' $(SOURCES) | \
 	sed -E 's/BPF_IMAGE.(.*)/\1.bpf.o/; s|\.c:|.o:$(BUILD)/bpf/|')
 $(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)))
+$(BUILD)/common/out/incident_page.o: common/out/incident.html
 $(BUILD)/common/out/html.o: common/out/flame.html common/out/flame.js
 
 # Writes stdin to the target only if that changes it.

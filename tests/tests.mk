@@ -21,7 +21,7 @@ deps:
 # The packages decide what the build includes, so it starts afresh once they are there.
 run: deps
 	@$(MAKE) --no-print-directory -j$(shell nproc) all
-	@tools/tour $(BUILD)/bpflight
+	$(BUILD)/bpflight triage $(ARGS)
 
 test unit live guest:
 	@tests/install-packages build test
@@ -54,6 +54,7 @@ $(BUILD)/checked/%.o: %.c $(BUILD)/gen/flags | $(GENERATED)
 	@mkdir -p $(@D) $(BUILD)/tests
 	$(call QUIET,CC) $(CLANG) $(HOST_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
+$(BUILD)/checked/common/out/incident_page.o: common/out/incident.html
 $(BUILD)/checked/common/out/html.o: common/out/flame.html common/out/flame.js
 
 $(BUILD)/tests/unit: $(UNIT_OBJECTS) $(CHECKED_OBJECTS)

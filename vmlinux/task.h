@@ -2,7 +2,9 @@
 #pragma once
 
 #define TASK_RUNNING 0
+#define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10

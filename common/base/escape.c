@@ -211,3 +211,13 @@ void utf8_add(struct buf *out, u32 code)
 	while (more--)
 		buf_putc(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
 }
+
+size_t utf8_prefix(const char *text, size_t characters)
+{
+	size_t at = 0;
+
+	for (; text[at]; at++)
+		if ((text[at] & 0xc0) != 0x80 && !characters--)
+			break;
+	return at;
+}

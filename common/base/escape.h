@@ -19,4 +19,6 @@ void escape_shell(struct buf *out, const char *text, size_t size, bool always_qu
 
 /* The number of characters in valid UTF-8. */
 size_t utf8_length(const char *text, size_t size);
+/* The bytes of its first characters. */
+size_t utf8_prefix(const char *text, size_t characters);
 void utf8_add(struct buf *out, u32 code_point);

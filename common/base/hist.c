@@ -53,3 +53,13 @@ u64 hist_percentile(const struct hist *hist, u32 permille)
 	}
 	return hist->max;
 }
+
+void hist_merge(struct hist *hist, const struct hist *other)
+{
+	hist->scale = other->scale;
+	hist->count += other->count;
+	hist->sum += other->sum;
+	hist->max = MAX(hist->max, other->max);
+	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++)
+		hist->counts[bucket] += other->counts[bucket];
+}

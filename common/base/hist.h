@@ -13,6 +13,9 @@ struct hist {
 
 void hist_merge_octave(struct hist *hist, u32 index, const struct hist_octave *octave);
 
+/* Both have the same scale, unless the first is still all zero. */
+void hist_merge(struct hist *hist, const struct hist *other);
+
 /* The smallest value in a bucket; it holds those below the next bucket's. */
 u64 hist_bucket_low(u32 bucket, u32 scale);
 /* The text row of a bucket: row 0 is 0 and 1 units, row N starts at 2^N. */

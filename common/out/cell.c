@@ -20,6 +20,25 @@ bool column_is_on(const struct view *view, const struct column *column)
 	       ((const bool *)view->switches)[column->switch_at - 1] != column->switch_hides;
 }
 
+const struct column event_header_columns[] = {
+	COLUMN(struct event_header, pid, COL_UINT, "pid", NULL, 0),
+	COLUMN(struct event_header, tid, COL_UINT, "tid", NULL, 0),
+	COLUMN(struct event_header, comm, COL_CHARS, "comm", NULL, 0),
+	{},
+};
+
+const struct column *column_named(const struct view *view, const char *key)
+{
+	for (const struct column *column = event_header_columns;
+	     view->kind == RECORD_EVENT && column->key; column++)
+		if (streq(column->key, key))
+			return column;
+	column_for_each(column, view)
+		if (column->key && streq(column->key, key))
+			return column;
+	return NULL;
+}
+
 static struct cell text_cell(const char *text, size_t limit)
 {
 	if (!text)
@@ -96,6 +115,37 @@ int rows_compare(const struct view *view, const void *left, const void *right)
 			return order;
 	}
 	return 0;
+}
+
+static bool has_text(const struct cell *cell)
+{
+	return cell->type == CELL_TEXT || cell->type == CELL_WORDS;
+}
+
+/* Its type, and then its number, or the size of its text, the text and a NUL. */
+void cell_pack(struct buf *key, const struct cell *cell)
+{
+	u64 word = cell->type == CELL_NULL ? 0 : has_text(cell) ? cell->text.size : cell->uint;
+
+	buf_putc(key, (char)cell->type);
+	buf_add(key, &word, sizeof(word));
+	if (has_text(cell)) {
+		buf_add(key, cell->text.data, cell->text.size);
+		buf_putc(key, 0);
+	}
+}
+
+struct cell cell_unpack(const char **key)
+{
+	struct cell cell = { (u8)(*key)[0] };
+
+	memcpy(&cell.uint, *key + 1, sizeof(cell.uint));
+	*key += 1 + sizeof(cell.uint);
+	if (has_text(&cell)) {
+		cell.text = (struct words){ *key, cell.uint };
+		*key += cell.text.size + 1;
+	}
+	return cell;
 }
 
 bool words_next(struct words *rest, struct words *word)

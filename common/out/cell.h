@@ -26,11 +26,18 @@ struct cell {
 bool column_is_on(const struct view *view, const struct column *column);
 struct cell cell_read(const struct view *view, const struct column *column,
 		      const struct record *record);
+/* An event's pid, tid and comm, which have no columns of their own. */
+extern const struct column event_header_columns[];
+/* The column with this JSON key, or NULL. */
+const struct column *column_named(const struct view *view, const char *key);
 /* Orders rows by each column in turn. */
 int rows_compare(const struct view *view, const void *left, const void *right);
 
 /* The value, not yet escaped. Words are quoted as for a shell; null is nothing. */
 void cell_write(struct buf *out, const struct cell *cell);
+/* Appends the cell to a dict's key, and reads one back; its text then lies in the key. */
+void cell_pack(struct buf *key, const struct cell *cell);
+struct cell cell_unpack(const char **key);
 /* Takes the next word from the front. */
 bool words_next(struct words *rest, struct words *word);
 

@@ -14,40 +14,35 @@ struct row {
 	struct cell cells[COUNTS_FIELDS_MAX];
 };
 
-static const struct column header_fields[] = {
-	COLUMN(struct event_header, pid, COL_UINT, "pid", NULL, 0),
-	COLUMN(struct event_header, tid, COL_UINT, "tid", NULL, 0),
-	COLUMN(struct event_header, comm, COL_CHARS, "comm", NULL, 0),
-	{},
-};
-
-static int add_field(struct counts *counts, const char *name)
+static int refuse_field(const struct view *events, const char *name)
 {
-	const struct view views[] = { { .columns = header_fields }, counts->events };
 	struct buf choices = {};
 	int err;
 
+	for (const struct column *column = event_header_columns; column->key; column++)
+		buf_join(&choices, ", ", column->key);
+	column_for_each(column, events)
+		if (column->key)
+			buf_join(&choices, ", ", column->key);
+	err = with_fix(fail(EUSAGE, "%s has no field '%s' to count by", events->tool, name),
+		       "choose from: %s", buf_str(&choices));
+	buf_free(&choices);
+	return err;
+}
+
+static int add_field(struct counts *counts, const char *name)
+{
+	const struct column *column = column_named(&counts->events, name);
+
+	if (!column)
+		return refuse_field(&counts->events, name);
 	for (size_t i = 0; i < counts->nr_fields; i++)
 		if (streq(counts->fields[i].key, name))
 			return fail(EUSAGE, "--count-by has %s twice", name);
 	if (counts->nr_fields == COUNTS_FIELDS_MAX)
 		return fail(EUSAGE, "--count-by takes at most %d fields", COUNTS_FIELDS_MAX);
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
-		column_for_each(column, &views[i]) {
-			if (!column->key)
-				continue;
-			if (streq(column->key, name)) {
-				counts->fields[counts->nr_fields++] = *column;
-				buf_free(&choices);
-				return 0;
-			}
-			buf_join(&choices, ", ", column->key);
-		}
-	}
-	err = with_fix(fail(EUSAGE, "%s has no field '%s' to count by", counts->events.tool, name),
-		       "choose from: %s", buf_str(&choices));
-	buf_free(&choices);
-	return err;
+	counts->fields[counts->nr_fields++] = *column;
+	return 0;
 }
 
 static void lay_out(struct counts *counts)
@@ -82,36 +77,13 @@ int counts_init(struct counts *counts, struct view *view, const char *fields, si
 	return err;
 }
 
-static bool has_text(const struct cell *cell)
-{
-	return cell->type == CELL_TEXT || cell->type == CELL_WORDS;
-}
-
-/* A key is each cell's type, and then its number, or the size of its text and the text. */
-static void pack(struct buf *key, const struct cell *cell)
-{
-	u64 word = cell->type == CELL_NULL ? 0 : has_text(cell) ? cell->text.size : cell->uint;
-
-	buf_putc(key, (char)cell->type);
-	buf_add(key, &word, sizeof(word));
-	if (has_text(cell))
-		buf_add(key, cell->text.data, cell->text.size);
-}
-
 static struct row unpack(const struct counts *counts, const u64 *count)
 {
 	const char *key = dict_key(count);
 	struct row row = { *count };
 
-	for (struct cell *cell = row.cells; cell < row.cells + counts->nr_fields; cell++) {
-		cell->type = (u8)*key++;
-		memcpy(&cell->uint, key, sizeof(cell->uint));
-		key += sizeof(cell->uint);
-		if (has_text(cell)) {
-			cell->text = (struct words){ key, cell->uint };
-			key += cell->text.size;
-		}
-	}
+	for (size_t i = 0; i < counts->nr_fields; i++)
+		row.cells[i] = cell_unpack(&key);
 	return row;
 }
 
@@ -125,7 +97,7 @@ void counts_add(struct counts *counts, const void *event)
 		struct cell cell = cell_read(&counts->events, &counts->fields[i],
 					     &(struct record){ .row = event });
 
-		pack(key, &cell);
+		cell_pack(key, &cell);
 	}
 	count = dict_get(&counts->by_key, key->data, key->len);
 	if (!count && counts->bytes < counts->bytes_max) {

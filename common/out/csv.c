@@ -185,7 +185,7 @@ static void release(struct output *output)
 }
 
 const struct sink csv_sink = {
-	.kinds = ALL_KINDS,
+	.kinds = PLAIN_KINDS,
 	.one_view = true,
 	.state_size = sizeof(struct csv),
 	.start = start,

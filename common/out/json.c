@@ -6,7 +6,7 @@
 
 #include "common/base/escape.h"
 #include "common/base/version.h"
-#include "common/out/cell.h"
+#include "common/out/incident.h"
 
 #define SCHEMA_VERSION 1
 
@@ -168,6 +168,48 @@ static void add_stack(struct buf *out, const struct view *view, const struct sta
 	}
 }
 
+static void add_facts(struct buf *out, const fact_vec *facts)
+{
+	vec_for_each(fact, facts)
+		add_cell(out, fact->key, &fact->value);
+}
+
+static void write_finding(struct buf *out, const struct finding *finding)
+{
+	open_record(out, "finding");
+	add_string(out, "kind", finding->kind);
+	add_string(out, "severity", severity_names[finding->severity]);
+	add_string(out, "title", finding->title);
+	add_string(out, "detail", finding->detail);
+	add_u64(out, "cost_ns", finding->cost_ns);
+	add_string(out, "follows_from", finding->follows_from);
+	add_raw(out, "subject", "{");
+	add_facts(out, &finding->subject);
+	buf_putc(out, '}');
+	add_raw(out, "evidence", "{");
+	add_facts(out, &finding->evidence);
+	buf_putc(out, '}');
+	add_raw(out, "next", "[");
+	vec_for_each(command, &finding->next) {
+		add_comma(out);
+		escape_json(out, *command, strlen(*command));
+	}
+	buf_puts(out, "]}\n");
+}
+
+static void write_incident(struct buf *out, const struct incident *incident)
+{
+	vec_for_each(finding, &incident->findings)
+		write_finding(out, *finding);
+	vec_for_each(line, &incident->lines) {
+		if (!(*line)->type)
+			continue;
+		open_record(out, (*line)->type);
+		add_facts(out, &(*line)->facts);
+		buf_puts(out, "}\n");
+	}
+}
+
 static void add_event_header(struct output *output, const struct event_header *header)
 {
 	struct buf *out = sink_buf(output);
@@ -184,6 +226,10 @@ static void record(struct output *output, const struct view *view, const struct 
 	static const char *const types[] = { "event", "row", "hist", "stack" };
 	struct buf *out = sink_buf(output);
 
+	if (view->kind == RECORD_INCIDENT) {
+		write_incident(out, record->incident);
+		return;
+	}
 	open_record(out, types[view->kind]);
 	if (output->nr_views > 1)
 		add_string(out, "tool", view->tool);

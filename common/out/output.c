@@ -76,6 +76,8 @@ static bool can_hold(const struct sink *sink, const struct view *view)
 	u32 kinds = KIND(view->kind) |
 		    (view->with_stacks && view->kind == RECORD_HIST ? KIND(RECORD_STACK) : 0);
 
+	if (view->kind == RECORD_INCIDENT && sink == &html_sink)
+		return true;
 	if (view->supplemented)
 		return sink->kinds == ALL_KINDS && !sink->one_view;
 	return sink->kinds & kinds &&
@@ -124,6 +126,8 @@ int output_open(struct output *output, const char *path)
 
 void output_start(struct output *output, const struct view *const *views, size_t nr_views)
 {
+	if (views[0]->kind == RECORD_INCIDENT && output->format == FORMAT_HTML)
+		output->sink = &incident_page_sink;
 	output->nr_views = nr_views;
 	output->state = mem_zalloc(output->sink->state_size);
 	output->realtime_offset = host_realtime_offset();

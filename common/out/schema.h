@@ -79,6 +79,7 @@ enum record_kind {
 	RECORD_ROW,
 	RECORD_HIST, /* its row holds the keys */
 	RECORD_STACK,
+	RECORD_INCIDENT, /* the one record of a run */
 };
 
 enum unit {
@@ -146,6 +147,7 @@ struct record {
 	const void *row;
 	const struct hist *hist;
 	const struct stack *stack;
+	const struct incident *incident;
 	bool other; /* the sum of all whose keys found no room */
 };
 

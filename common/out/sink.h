@@ -6,6 +6,7 @@
 
 #define KIND(kind) (1U << (kind))
 #define ALL_KINDS (~0U)
+#define PLAIN_KINDS (ALL_KINDS & ~KIND(RECORD_INCIDENT))
 
 struct sink {
 	u32 kinds;	 /* of record that it can hold */
@@ -24,7 +25,7 @@ struct sink {
 };
 
 extern const struct sink text_sink, json_sink, csv_sink, prom_sink, folded_sink, html_sink,
-	svg_sink, pprof_sink;
+	svg_sink, pprof_sink, incident_page_sink;
 
 static inline struct buf *sink_buf(struct output *output)
 {

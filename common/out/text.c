@@ -48,11 +48,7 @@ static void write_value(struct output *output, const struct view *view, const st
 /* A line that wrapped would scroll the top of the report away. */
 static void fit_to_screen(struct buf *out, size_t line, size_t columns)
 {
-	size_t at = line;
-
-	for (size_t seen = 0; at < out->len; at++)
-		if ((out->data[at] & 0xc0) != 0x80 && seen++ == columns - 1)
-			break;
+	size_t at = line + utf8_prefix(buf_str(out) + line, columns - 1);
 	if (utf8_length(out->data + at, out->len - at) > 1) {
 		out->len = at;
 		buf_putc(out, '>');
@@ -156,7 +152,9 @@ static void record(struct output *output, const struct view *view, const struct 
 {
 	struct text *text = output->state;
 
-	if (view->kind == RECORD_HIST) {
+	if (view->kind == RECORD_INCIDENT) {
+		text_write_incident(sink_buf(output), record->incident);
+	} else if (view->kind == RECORD_HIST) {
 		text_write_hist(sink_buf(output), view, record);
 	} else if (view->kind == RECORD_STACK) {
 		text_collect_stack(&text->stacks, view, record->stack);

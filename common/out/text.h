@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/dict.h"
+#include "common/out/incident.h"
 #include "common/out/sink.h"
 
 void text_write_hist(struct buf *out, const struct view *view, const struct record *record);
@@ -11,3 +12,5 @@ void text_write_hist(struct buf *out, const struct view *view, const struct reco
 void text_collect_stack(struct dict *blocks, const struct view *view, const struct stack *stack);
 void text_write_stacks(struct buf *out, const struct view *view, struct dict *blocks);
 void text_write_frames(struct buf *out, const struct view *view, const struct task_stack *task);
+void text_write_incident(struct buf *out, const struct incident *incident);
+void text_write_section(struct buf *out, const struct incident *incident, enum section section);

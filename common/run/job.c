@@ -18,6 +18,7 @@ struct job *run_add(struct run *run, const struct tool *tool)
 	job->tool = tool;
 	job->run = run;
 	job->bpf = tool->bpf;
+	job->buffer_size = tool->buffer_size;
 	job->state = tool->defaults ? mem_dup(tool->defaults, tool->state_size)
 				    : mem_zalloc(tool->state_size);
 	job->shape_state = mem_zalloc(tool->shape->state_size);
@@ -51,19 +52,27 @@ int job_stage_at(struct job *job, size_t offset)
 		?: call_stage(job, tool->takes_stacks ? &stack_stages : NULL, offset);
 }
 
-int run_stage_at(struct run *run, size_t offset)
+int run_each(struct run *run, int (*step)(struct job *job, size_t argument), size_t argument)
 {
+	/* A step may enlist more jobs, which have then had theirs. */
+	size_t count = run->jobs.len;
+	struct job **jobs = mem_dup(run->jobs.at, count * sizeof(void *));
 	int err = 0;
 
-	vec_for_each(job, &run->jobs)
-		err = err ?: job_stage_at(*job, offset);
+	for (size_t i = 0; !err && i < count; i++)
+		if (!jobs[i]->failure)
+			err = job_excuse(jobs[i], step(jobs[i], argument));
+	free(jobs);
 	return err;
 }
 
 void run_free(struct run *run)
 {
-	run_stage(run, release);
+	vec_for_each(job, &run->jobs)
+		job_stage(*job, release);
 	vec_for_each(job, &run->jobs) {
+		free((*job)->failure);
+		free((*job)->fix);
 		probe_close(&(*job)->probe);
 		cgroup_names_free(&(*job)->cgroups);
 		free((*job)->state);
@@ -94,7 +103,10 @@ struct scope *job_scope(const struct job *job)
 void job_write(struct job *job, const struct record *record)
 {
 	job->records++;
-	output_record(&job->run->output, &job->view, record);
+	if (job->observer.record)
+		job->observer.record(job->observer.context, &job->view, record);
+	else
+		output_record(&job->run->output, &job->view, record);
 }
 
 void job_supplement(struct job *job, const struct column *columns, const void *rows, size_t count,
@@ -131,6 +143,7 @@ const char *job_cgroup_name(struct job *job, u64 id)
 
 void job_lose(struct job *job, enum loss_reason reason, u64 events)
 {
+	job->lost += events;
 	job->run->summary.lost_by[reason] += events;
 }
 

@@ -122,28 +122,31 @@ static void read_exits(struct loop *loop)
 }
 
 /* Opens the window, closes it, or moves it on to the next generation. */
-static int set_windows(struct run *run, bool open)
+static int set_window(struct job *job, bool open)
 {
-	int err = 0;
+	const struct window *window = &job->probe.window;
 
-	vec_for_each(slot, &run->jobs) {
-		struct job *job = *slot;
-		const struct window *window = &job->probe.window;
-
-		job->generation = window->generation;
-		err = err ?: probe_set_window(&job->probe, open, window->generation ^ window->open);
-	}
-	return err;
+	job->generation = window->generation;
+	return job->bpf ? probe_set_window(&job->probe, open, window->generation ^ window->open)
+			: 0;
 }
 
-static int report_job(struct job *job)
+static int open_window(struct job *job, size_t unused)
+{
+	return set_window(job, true);
+}
+
+static int end_generation(struct job *job, size_t last)
+{
+	return job->reports_once && !last ? 0 : job_stage(job, flush) ?: set_window(job, !last);
+}
+
+static int write_report(struct job *job)
 {
 	struct output *output = &job->run->output;
 	u64 before = job->records;
 	int err;
 
-	if (job->view.kind == RECORD_EVENT)
-		return 0;
 	output_begin(output, &job->view);
 	err = job_stage(job, report);
 	output_end(output, &job->view);
@@ -153,23 +156,34 @@ static int report_job(struct job *job)
 	return err ?: job_stage(job, supplement);
 }
 
+static int report_job(struct job *job, size_t last)
+{
+	if (job->view.kind == RECORD_EVENT || (job->reports_once && !last))
+		return 0;
+	job->span_ns = job->run->summary.duration_ns - job->reported_ns;
+	job->reported_ns += job->span_ns;
+	return job->observer.record || job->view.kind == RECORD_INCIDENT ? job_stage(job, report)
+									 : write_report(job);
+}
+
 static int report(struct loop *loop, bool last)
 {
 	struct run *run = loop->run;
-	int err = run_stage(run, flush) ?: set_windows(run, !last);
-	u64 reported = run->summary.duration_ns;
+	int err = run_each(run, end_generation, last);
 
 	run->output.report_time = clock_ns(CLOCK_REALTIME);
 	run->summary.duration_ns = monotonic_ns() - loop->started;
-	err = err ?: wait_for_programs();
+	if (!err && run_has_probes(run))
+		err = wait_for_programs();
 	progress_clear(run);
 	vec_for_each(ring, &run->rings)
 		ring_drain(*ring);
-	vec_for_each(job, &run->jobs) {
-		(*job)->span_ns = run->summary.duration_ns - reported;
-		err = err ?: report_job(*job);
-	}
-	return err;
+	return err ?: run_each(run, report_job, last);
+}
+
+static u64 interval_of(const struct run *run)
+{
+	return run->options.interval ? run->options.interval : run->slice;
 }
 
 static bool is_stalled(const struct loop *loop)
@@ -194,7 +208,7 @@ static int serve_timers(struct loop *loop)
 	}
 	if (!err && now >= loop->next_report) {
 		while (loop->next_report <= now)
-			loop->next_report += run->options.interval;
+			loop->next_report += interval_of(run);
 		/* For a reader that is far behind, this interval joins the next. */
 		if (++loop->reports == run->options.intervals)
 			loop->done = true;
@@ -261,11 +275,14 @@ static int announce(struct run *run)
 	const struct view **views = mem_zalloc(run->jobs.len * sizeof(void *));
 	int ready_fd = (int)run->options.ready_fd.value, err;
 
-	for (size_t i = 0; i < run->jobs.len; i++)
-		views[i] = &run->jobs.at[i]->view;
-	output_start(&run->output, views, run->jobs.len);
+	size_t nr_views = 0;
+
+	vec_for_each(job, &run->jobs)
+		if (!(*job)->observer.record)
+			views[nr_views++] = &(*job)->view;
+	output_start(&run->output, views, nr_views);
 	free(views);
-	err = set_windows(run, true) ?: run_stage(run, begin);
+	err = run_each(run, open_window, 0) ?: run_stage(run, begin);
 	if (err)
 		return err;
 	progress_banner(run);
@@ -279,14 +296,26 @@ static int announce(struct run *run)
 	return 0;
 }
 
+static void count_losses(struct job *job)
+{
+	u64 lost_by[LOSS_REASONS] = {};
+
+	probe_add_losses(&job->probe, lost_by);
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		job_lose(job, reason, lost_by[reason]);
+}
+
 static int conclude(struct loop *loop)
 {
 	struct run *run = loop->run;
 	int err = report(loop, true);
 
 	vec_for_each(job, &run->jobs) {
-		probe_detach(&(*job)->probe);
-		probe_add_losses(&(*job)->probe, run->summary.lost_by);
+		/* Leaving a tracepoint that others share takes a grace period: the report comes first. */
+		if (!(*job)->observer.record)
+			probe_detach(&(*job)->probe);
+		if (job_is_tracing(*job))
+			count_losses(*job);
 	}
 	if (run->scope.descendants.object)
 		probe_add_losses(&run->scope.descendants, run->summary.lost_by);
@@ -297,7 +326,7 @@ static int conclude(struct loop *loop)
 		return err;
 	run_note_losses(run);
 	vec_for_each(job, &run->jobs)
-		if (!(*job)->records)
+		if (!(*job)->records && !(*job)->observer.record)
 			run_note_empty(*job);
 	output_finish(&run->output, &run->summary);
 	/* timeout(1) signals twice; only a signal from now on means "stop waiting for the reader".
@@ -314,7 +343,7 @@ int run_trace(struct run *run, int *signal_number)
 	u64 now = monotonic_ns();
 
 	loop.deadline = options->duration ? now + options->duration : NEVER;
-	loop.next_report = options->interval ? now + options->interval : NEVER;
+	loop.next_report = interval_of(run) ? now + interval_of(run) : NEVER;
 	if (!err && run->launch.argv)
 		err = launch_start(&run->launch, &run->inheritance, scope_adopt_self, &run->scope);
 	if (!err)

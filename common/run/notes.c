@@ -21,8 +21,10 @@ void run_note(struct run *run, char *text)
 		free(text);
 		return;
 	}
-	progress_clear(run);
-	say("%s", text);
+	if (!run->quiet) {
+		progress_clear(run);
+		say("%s", text);
+	}
 	vec_push(notes, text);
 }
 
@@ -101,7 +103,8 @@ void progress_banner(struct run *run)
 	if (!isatty(STDERR_FILENO))
 		return;
 	vec_for_each(job, &run->jobs)
-		buf_join(&text, " and ", (*job)->tool->subject);
+		if (!(*job)->observer.record)
+			buf_join(&text, " and ", (*job)->tool->subject);
 	if (run->launch.argv) {
 		buf_printf(&text, " of %s", run->launch.argv[0]);
 	} else if (options->duration || options->intervals) {
@@ -119,7 +122,7 @@ void progress_show(struct run *run, u64 elapsed)
 	int filled;
 
 	/* A command has the terminal to itself, as does a live table. */
-	if (!length || run->launch.argv || run->jobs.at[0]->view.redraw ||
+	if (!length || run->launch.argv || (*vec_last(&run->jobs))->view.redraw ||
 	    (run->progress_width && second == run->progress_second) ||
 	    (terminal && streq(terminal, "dumb")) || tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;

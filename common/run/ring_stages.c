@@ -6,7 +6,7 @@
 
 static int configure(struct job *job)
 {
-	ring_configure(&job->probe, "events", job->run->options.buffer_size ?: job->tool->buffer_size ?: DEFAULT_RING_SIZE);
+	ring_configure(&job->probe, "events", job->run->options.buffer_size ?: job->buffer_size ?: DEFAULT_RING_SIZE);
 	return 0;
 }
 
@@ -19,8 +19,11 @@ static void consume(void *context, const void *data, size_t size)
 
 static int attach(struct job *job)
 {
-	vec_push(&job->run->rings, &job->events);
-	return ring_open(&job->events, probe_map_fd(&job->probe, "events"), consume, job);
+	int err = ring_open(&job->events, probe_map_fd(&job->probe, "events"), consume, job);
+
+	if (!err)
+		vec_push(&job->run->rings, &job->events);
+	return err;
 }
 
 static int release(struct job *job)

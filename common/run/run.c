@@ -22,8 +22,11 @@ static int prepare(struct run *run)
 		options->interval = options->default_interval;
 	run->output.traced = true;
 	run->output.periodic = options->interval;
-	run->output.nr_views = run->jobs.len;
+	vec_for_each(job, &run->jobs)
+		run->output.nr_views += !(*job)->observer.record;
 	vec_for_each(job, &run->jobs) {
+		if ((*job)->observer.record)
+			continue;
 		has_reports |= (*job)->view.kind != RECORD_EVENT;
 		err = err ?: output_check(&run->output, &(*job)->view);
 	}
@@ -55,24 +58,60 @@ static void raise_limits(struct inheritance *inheritance)
 		  &(struct rlimit){ inheritance->files.rlim_max, inheritance->files.rlim_max });
 }
 
+enum step {
+	STEP_OPEN,
+	STEP_SETTLE,
+	STEP_LOAD,
+	STEP_ATTACH
+};
+
+static int open_probe(struct job *job)
+{
+	int err = probe_open(&job->probe, job->bpf);
+
+	if (err)
+		return err;
+	scope_apply(&job->run->scope, &job->probe);
+	if (job->run->options.map_size)
+		probe_resize_hashes(&job->probe, job->run->options.map_size);
+	return 0;
+}
+
+static int advance_probe(struct job *job, size_t step)
+{
+	if (!job->bpf)
+		return 0;
+	switch (step) {
+	case STEP_OPEN:
+		return open_probe(job);
+	case STEP_SETTLE:
+		return probe_settle(&job->probe, &job->run->kernel);
+	case STEP_LOAD:
+		return probe_load(&job->probe, &job->run->shared);
+	default:
+		return probe_attach(&job->probe);
+	}
+}
+
+/* A failure that stops all tracing is each traced job's own. */
+static int share_failure(struct job *job, size_t err)
+{
+	return job->bpf ? -(int)err : 0;
+}
+
+bool run_has_probes(const struct run *run)
+{
+	vec_for_each(job, &run->jobs)
+		if (job_is_tracing(*job))
+			return true;
+	return false;
+}
+
 static int configure(struct run *run)
 {
-	int err = kernel_open(&run->kernel, run->options.debug)
-			  ?: scope_configure(&run->scope, &run->kernel);
+	int err = host_check_privileges() ?: host_check_lockdown() ?: kernel_open(&run->kernel, run->options.debug) ?: scope_configure(&run->scope, &run->kernel);
 
-	vec_for_each(slot, &run->jobs) {
-		struct job *job = *slot;
-
-		err = err ?: probe_open(&job->probe, job->bpf);
-		if (err)
-			return err;
-		scope_apply(&run->scope, &job->probe);
-		if (run->options.map_size)
-			probe_resize_hashes(&job->probe, run->options.map_size);
-	}
-	err = run_stage(run, configure);
-	vec_for_each(job, &run->jobs)
-		err = err ?: probe_settle(&(*job)->probe, &run->kernel);
+	err = run_each(run, share_failure, -err) ?: run_each(run, advance_probe, STEP_OPEN) ?: run_stage(run, configure) ?: run_each(run, advance_probe, STEP_SETTLE);
 	/* libbpf is about to read its own copy. */
 	kernel_close(&run->kernel);
 	return err;
@@ -85,12 +124,12 @@ static int attach(struct run *run)
 	/* The kernel's BTF is read several times, and fresh pages for each copy are slow. */
 	mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_MAX);
 	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_MAX);
-	err = host_check_privileges() ?: host_check_lockdown() ?: configure(run);
-	vec_for_each(job, &run->jobs)
-		err = err ?: probe_load(&(*job)->probe, &run->shared);
-	err = err ?: scope_start(&run->scope, &run->shared);
-	vec_for_each(job, &run->jobs)
-		err = err ?: probe_attach(&(*job)->probe);
+	err = configure(run) ?: run_each(run, advance_probe, STEP_LOAD);
+	if (!err && run_has_probes(run))
+		err = scope_start(&run->scope, &run->shared);
+	else
+		probe_close(&run->scope.descendants);
+	err = err ?: run_each(run, advance_probe, STEP_ATTACH);
 	malloc_trim(0);
 	mallopt(M_MMAP_THRESHOLD, STEADY_HEAP_BLOCK_MAX);
 	return err ?: run_stage(run, attach);

@@ -28,7 +28,9 @@ struct run {
 	struct summary summary;
 	struct launch launch;
 	struct inheritance inheritance;
+	u64 slice; /* an interval for observed jobs alone */
 	bool streams_events;
+	bool quiet;	    /* notes wait for the report */
 	int progress_width; /* of the progress line on the terminal; 0 if there is none */
 	u64 progress_second;
 };
@@ -68,8 +70,19 @@ void job_mark_cut(struct job *job, size_t limit, size_t rows);
 
 int job_stage_at(struct job *job, size_t stage_offset);
 #define job_stage(job, stage) job_stage_at(job, offsetof(struct stages, stage))
-int run_stage_at(struct run *run, size_t stage_offset);
-#define run_stage(run, stage) run_stage_at(run, offsetof(struct stages, stage))
+/* Takes each job that is still in the run through a step, until one fails that cannot be dropped.
+ */
+int run_each(struct run *run, int (*step)(struct job *job, size_t argument), size_t argument);
+#define run_stage(run, stage) run_each(run, job_stage_at, offsetof(struct stages, stage))
+/* Passes on the result of a job's step, unless the job is observed: a failure then drops it. */
+int job_excuse(struct job *job, int err);
+
+static inline bool job_is_tracing(const struct job *job)
+{
+	return job->probe.object && !job->failure;
+}
+
+bool run_has_probes(const struct run *run);
 void run_block_signals(struct run *run);
 /* From the start record to the summary. */
 int run_trace(struct run *run, int *signal_number);

@@ -72,7 +72,7 @@ static int prepare(struct job *job)
 
 static int configure(struct job *job)
 {
-	job->run->streams_events |= job->view.kind == RECORD_EVENT;
+	job->run->streams_events |= job->view.kind == RECORD_EVENT && !job->observer.record;
 	job_skip_self(job);
 	return 0;
 }

@@ -126,7 +126,9 @@ static int heaviest_first(const void *left, const void *right, void *view)
 static size_t row_limit(const struct job *job)
 {
 	const struct state *state = job->shape_state;
-	u64 rows = job->run->output.format == FORMAT_TEXT ? state->default_rows : 0;
+	u64 rows = job->run->output.format == FORMAT_TEXT && !job->observer.record
+			   ? state->default_rows
+			   : 0;
 
 	return (state->asked_rows.given ? state->asked_rows.value : rows) ?: SIZE_MAX;
 }
@@ -172,7 +174,7 @@ static int report_top(struct job *job)
 	const struct state *state = job->shape_state;
 	struct output *output = &job->run->output;
 
-	if (!state->no_summary) {
+	if (!state->no_summary && !job->observer.record) {
 		char *load = read_text("/proc/loadavg");
 		struct buf line = {};
 

@@ -70,7 +70,8 @@ static int prepare(struct job *job)
 /* A tool may have chosen an object that takes no stacks. */
 static bool has_tracer(const struct job *job)
 {
-	return job->tool->takes_stacks && probe_has_map(&job->probe, "shared_stack_ring");
+	return job->tool->takes_stacks && job_is_tracing(job) &&
+	       probe_has_map(&job->probe, "shared_stack_ring");
 }
 
 static int configure(struct job *job)
@@ -80,10 +81,8 @@ static int configure(struct job *job)
 	if (!has_tracer(job))
 		return 0;
 
-	if (!run->stacks) {
+	if (!run->stacks)
 		run->stacks = mem_zalloc(sizeof(*run->stacks));
-		vec_push(&run->rings, &run->stacks->ring);
-	}
 	run->stacks->symbolizer.debuginfod |= job->stacks.debuginfod;
 	return stack_tracer_configure(run->stacks, &job->probe, &run->kernel, job->stacks.config,
 				      run->options.buffer_size);
@@ -91,9 +90,13 @@ static int configure(struct job *job)
 
 static int attach(struct job *job)
 {
-	return has_tracer(job)
-		       ? stack_tracer_start(job->run->stacks, &job->probe, &job->run->shared)
-		       : 0;
+	struct run *run = job->run;
+	bool is_first = has_tracer(job) && !run->stacks->ring.buffer;
+	int err = has_tracer(job) ? stack_tracer_start(run->stacks, &job->probe, &run->shared) : 0;
+
+	if (!err && is_first)
+		vec_push(&run->rings, &run->stacks->ring);
+	return err;
 }
 
 static int flush(struct job *job)

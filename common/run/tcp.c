@@ -43,7 +43,8 @@ static void write_end(char *text, char *endpoint, const struct address *address,
 		inet_ntop(AF_INET, &address->words[3], text, ADDRESS_SIZE);
 	else
 		inet_ntop(AF_INET6, address, text, ADDRESS_SIZE);
-	snprintf(endpoint, ENDPOINT_SIZE, is_ipv4(address) ? "%s:%hu" : "[%s]:%hu", text, (u16)port);
+	snprintf(endpoint, ENDPOINT_SIZE, is_ipv4(address) ? "%s:%hu" : "[%s]:%hu", text,
+		 (u16)port);
 }
 
 struct ends ends_of(const struct flow *flow)
@@ -58,12 +59,18 @@ struct ends ends_of(const struct flow *flow)
 const char *tcp_state_name(u32 state)
 {
 	static const char *const names[] = {
-		[STATE_ESTABLISHED] = "ESTABLISHED", [STATE_SYN_SENT] = "SYN_SENT",
-		[STATE_SYN_RECV] = "SYN_RECV",	     [STATE_FIN_WAIT1] = "FIN_WAIT1",
-		[STATE_FIN_WAIT2] = "FIN_WAIT2",     [STATE_TIME_WAIT] = "TIME_WAIT",
-		[STATE_CLOSE] = "CLOSE",	     [STATE_CLOSE_WAIT] = "CLOSE_WAIT",
-		[STATE_LAST_ACK] = "LAST_ACK",	     [STATE_LISTEN] = "LISTEN",
-		[STATE_CLOSING] = "CLOSING",	     [STATE_NEW_SYN_RECV] = "SYN_RECV",
+		[STATE_ESTABLISHED] = "ESTABLISHED",
+		[STATE_SYN_SENT] = "SYN_SENT",
+		[STATE_SYN_RECV] = "SYN_RECV",
+		[STATE_FIN_WAIT1] = "FIN_WAIT1",
+		[STATE_FIN_WAIT2] = "FIN_WAIT2",
+		[STATE_TIME_WAIT] = "TIME_WAIT",
+		[STATE_CLOSE] = "CLOSE",
+		[STATE_CLOSE_WAIT] = "CLOSE_WAIT",
+		[STATE_LAST_ACK] = "LAST_ACK",
+		[STATE_LISTEN] = "LISTEN",
+		[STATE_CLOSING] = "CLOSING",
+		[STATE_NEW_SYN_RECV] = "SYN_RECV",
 	};
 
 	return state < ARRAY_SIZE(names) ? names[state] : "UNKNOWN";
@@ -89,18 +96,23 @@ int tcp_configure(struct job *job)
 	u32 pid = options->netns_of_pid;
 
 	if (pid && !(options->filter.netns = proc_namespace(pid, "net")))
-		return fail(ESRCH, "there is no process %u whose network namespace can be read", pid);
+		return fail(ESRCH, "there is no process %u whose network namespace can be read",
+			    pid);
 	return probe_filter_flows(&job->probe, &options->filter)
 		       ?: probe_select_socket_calls(&job->probe);
 }
 
+static bool owners_are_kept(const struct run *run)
+{
+	vec_for_each(job, &run->jobs)
+		if (job_is_tracing(*job) && probe_keeps_owners(&(*job)->probe))
+			return true;
+	return false;
+}
+
 int tcp_configure_owners(struct job *job)
 {
-	bool kept = false;
-
-	vec_for_each(other, &job->run->jobs)
-		kept |= probe_keeps_owners(&(*other)->probe);
-	if (!kept)
+	if (!owners_are_kept(job->run))
 		probe_keep_owners(&job->probe);
 	if (job->run->options.map_size)
 		probe_resize(&job->probe, "shared_owners", job->run->options.map_size);
@@ -109,5 +121,8 @@ int tcp_configure_owners(struct job *job)
 
 int tcp_attach_owners(struct job *job)
 {
+	if (!owners_are_kept(job->run))
+		return fail(EOPNOTSUPP,
+			    "the tool that follows the owners of sockets did not start");
 	return probe_keeps_owners(&job->probe) ? probe_seed_owners(&job->probe) : 0;
 }

@@ -60,7 +60,7 @@ struct tool {
 	const char *unscoped; /* if it is about no task: why its command line takes no scope */
 	const struct example *examples;
 	const struct shape *shape;
-	const struct bpf_image *bpf;
+	const struct bpf_image *bpf; /* NULL if it works through other tools */
 	const struct opt *opts;
 	const struct positional *positionals; /* in place of its shape's */
 	const struct column *columns;
@@ -87,6 +87,12 @@ struct stack_options {
 	bool debuginfod;
 };
 
+/* Takes a job's records in place of the output. */
+struct observer {
+	void (*record)(void *context, const struct view *view, const struct record *record);
+	void *context;
+};
+
 /* One tool in one run. */
 struct job {
 	const struct tool *tool;
@@ -98,10 +104,16 @@ struct job {
 	struct ring events;
 	struct stack_options stacks;
 	struct cgroup_names cgroups;
-	bool keyed;	/* histograms are split by key */
-	u32 generation; /* being reported */
-	u64 span_ns;	/* the time that this report covers */
-	u64 records;	/* written so far */
+	struct observer observer;
+	char *failure, *fix; /* why an observed job was dropped from the run */
+	u64 buffer_size;     /* of its ring, unless the user says; 0 for the usual */
+	u64 lost;
+	bool reports_once; /* at the end, whatever the interval */
+	bool keyed;	   /* histograms are split by key */
+	u32 generation;	   /* being reported */
+	u64 span_ns;	   /* the time that this report covers */
+	u64 reported_ns;   /* and all reports so far */
+	u64 records;	   /* written so far */
 };
 
 const struct kernel *job_kernel(const struct job *job);

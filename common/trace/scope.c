@@ -177,7 +177,8 @@ int scope_adopt_self(void *context)
 	struct scope *scope = context;
 	LIBBPF_OPTS(bpf_test_run_opts, options);
 
-	if (bpf_prog_test_run_opts(probe_program_fd(&scope->descendants, "adopt_caller"), &options))
+	if (scope->descendants.object &&
+	    bpf_prog_test_run_opts(probe_program_fd(&scope->descendants, "adopt_caller"), &options))
 		return fail_errno("cannot follow the command");
 	return 0;
 }

@@ -4,6 +4,7 @@ def events: records("event");
 def hists: records("hist");
 def stacks: records("stack");
 def rows: records("row");
+def findings: records("finding");
 def summary: .[-1];
 def total(f): map(f) | add // 0;
 def count: hists | total(.count);

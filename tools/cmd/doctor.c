@@ -165,7 +165,9 @@ static int doctor_main(int argc, char *const *argv)
 	if (!err)
 		check_host(&table);
 	for (const struct listed_tool *listed = tools; !err && listed->tool; listed++) {
-		any_works |= try_tool(&table, listed->tool);
+		/* One with no BPF of its own always starts. */
+		if (listed->tool->bpf)
+			any_works |= try_tool(&table, listed->tool);
 		err = stream_flush(&table.output.stream);
 	}
 	return table_close(&table, err) ?: !any_works;

@@ -9,7 +9,7 @@ struct row {
 
 static const struct column columns[] = {
 	COLUMN(struct row, name, COL_STRING, "name", "TOOL", -14),
-	COLUMN(struct row, area, COL_STRING, "area", "AREA", -5),
+	COLUMN(struct row, area, COL_STRING, "area", "AREA", -6),
 	COLUMN(struct row, summary, COL_STRING, "summary", "WHAT IT SHOWS", 0),
 	COLUMN(struct row, cost, COL_STRING, "cost", NULL, 0),
 	COLUMN(struct row, aliases, COL_WORDS, "aliases", NULL, 0),

@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Each thread has a clock that is always running for one activity. It adds up in the thread's own
+ * state, which is cheap, and goes to the table at each report and at the thread's exit.
+ */
+#include "bpf/threadtime.h"
+#include "bpf/lib/file.h"
+#include "bpf/lib/scope.h"
+#include "bpf/lib/table.h"
+#include "bpf/lib/task_syscall.h"
+#include "bpf/lib/throttle.h"
+
+#define FUTEX_COMMAND_MASK 0x7f
+#define FUTEX_WAIT 0
+#define FUTEX_LOCK_PI 6
+#define FUTEX_WAIT_BITSET 9
+#define FUTEX_LOCK_PI2 13
+#define FUTEX_WAITERS 0x80000000
+#define F_SETLKW 7
+#define F_SETLKW64 14
+#define F_OFD_SETLKW 38
+
+struct clock {
+	u64 since; /* 0 while it is stopped */
+	u64 blocked_since;
+	u32 activity;
+	bool at_kernel_lock, exiting;
+	struct throttle_mark throttle;
+	struct threadtime_key last_key; /* an exiting thread loses its ids */
+	/* These only grow, so that reading them on another CPU loses nothing. */
+	struct thread_totals totals, reported;
+};
+
+CONFIG(struct threadtime_config);
+TASK_STATE(clocks, struct clock)
+TABLE_BY_KEY(struct threadtime_key, struct time_split)
+
+/*
+ * Idle pools sleep on futexes too. A mutex is told from a condition variable by the value that it
+ * waits on: 2 or 3 in glibc and Rust, and the bit for waiters in musl and for robust ones.
+ */
+static __always_inline bool waits_for_mutex(const struct syscall *call)
+{
+	u32 command = call->args[1] & FUTEX_COMMAND_MASK, value = call->args[2];
+
+	if (command == FUTEX_WAIT)
+		return value == 2 || (value & FUTEX_WAITERS && value != ~0U);
+	if (command == FUTEX_WAIT_BITSET)
+		return value == 2 || value == 3;
+	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+}
+
+static __always_inline enum activity sleep_activity(struct task_struct *task, bool blocked)
+{
+	struct syscall call = {};
+	bool in_call = syscall_of_task(&call, task);
+	u32 command = call.args[1];
+
+	if (task_in_iowait(task) && call.kind != CALL_IO_URING)
+		return ON_DISK;
+	switch (call.kind) {
+	case CALL_ON_DESCRIPTOR:
+		if (file_type(file_of_fd(task, (int)call.args[0])) == S_IFSOCK)
+			return ON_NETWORK;
+		return blocked ? ON_DISK : ASLEEP;
+	case CALL_ON_PATH:
+		return blocked ? ON_DISK : ASLEEP;
+	case CALL_ON_SOCKET:
+		return ON_NETWORK;
+	case CALL_POLL:
+		return call.args[1] ? ON_NETWORK : ASLEEP;
+	case CALL_SELECT:
+		return call.args[0] ? ON_NETWORK : ASLEEP;
+	case CALL_FUTEX:
+		return waits_for_mutex(&call) ? ON_LOCK : ASLEEP;
+	case CALL_FCNTL:
+		return command == F_SETLKW || command == F_SETLKW64 || command == F_OFD_SETLKW
+			       ? ON_LOCK
+			       : ASLEEP;
+	case CALL_LOCK:
+		return ON_LOCK;
+	case CALL_AIO_WAIT:
+		return ON_DISK;
+	default:
+		/* A user thread that is in no call is in a page fault. */
+		return blocked && !in_call && !(KREAD(task, flags) & PF_KTHREAD) ? ON_DISK : ASLEEP;
+	}
+}
+
+static __always_inline void count_up(struct clock *clock, struct task_struct *task, u64 now)
+{
+	u64 length = clock->since && now > clock->since ? now - clock->since : 0;
+	u64 activity = at_most(clock->activity, ASLEEP);
+
+	if (activity == RUNNABLE && throttle_took_most(&clock->throttle, task, length))
+		activity = THROTTLED;
+	clock->totals.ns[activity] += length;
+	clock->since = now;
+}
+
+static __always_inline void turn_runnable(struct clock *clock, struct task_struct *task)
+{
+	clock->activity = throttle_begin(&clock->throttle, task) ? THROTTLED : RUNNABLE;
+	clock->blocked_since = 0;
+}
+
+static __always_inline void leave_cpu(struct clock *clock, struct task_struct *task, u32 state)
+{
+	bool blocked = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+
+	if (state == TASK_RUNNING) {
+		turn_runnable(clock, task);
+		return;
+	}
+	clock->activity = clock->at_kernel_lock ? ON_LOCK : sleep_activity(task, blocked);
+	clock->blocked_since = blocked ? clock->since : 0;
+	clock->totals.lock_waits += clock->activity == ON_LOCK;
+}
+
+static __always_inline void name_thread(struct threadtime_key *key, struct task_struct *task)
+{
+	*key = (struct threadtime_key){ cgroup_id(task_cgroup(task, &config.hierarchy)) };
+	if (config.per_cgroup)
+		return;
+	key->pid = task_pid(task);
+	key->tid = config.per_thread ? task_tid(task) : 0;
+	task_comm(config.per_thread ? task : BPF_CORE_READ(task, group_leader), key->comm);
+}
+
+static __always_inline void hand_in(struct clock *clock, struct task_struct *task)
+{
+	u64 *totals = (u64 *)&clock->totals, *reported = (u64 *)&clock->reported;
+	u64 blocked = clock->blocked_since ? clock->since - clock->blocked_since : 0;
+	struct time_split *split;
+
+	if (!clock->exiting)
+		name_thread(&clock->last_key, task);
+	split = table_entry(&clock->last_key);
+	if (!split)
+		return;
+#pragma unroll
+	for (u32 i = 0; i < sizeof(clock->totals) / sizeof(u64); i++) {
+		u64 total = totals[i];
+
+		add_to((u64 *)&split->totals + i, total - reported[i]);
+		reported[i] = total;
+	}
+	add_to(&split->threads, !clock->exiting);
+	if (blocked > split->blocked_ns) {
+		split->blocked_ns = blocked;
+		split->blocked_tid = task_tid(task);
+	}
+}
+
+static __always_inline struct clock *clock_in_scope(struct task_struct *task)
+{
+	return !task_is_idle(task) && scope_has_task(task) ? clocks_create(task) : NULL;
+}
+
+/* The kernel skipped a hook, so nothing is known of the time since the last one. */
+static __always_inline void expect(struct clock *clock, bool on_cpu)
+{
+	if (clock->since && (clock->activity == ON_CPU) != on_cpu) {
+		clock->activity = ASLEEP;
+		lose(LOSS_UNMATCHED);
+	}
+}
+
+/* Returns the time, if it had to read it. */
+static __always_inline u64 switch_out(struct task_struct *task, bool preempted)
+{
+	struct clock *clock = clock_in_scope(task);
+	u32 state = preempted ? TASK_RUNNING : task_state(task);
+	bool stays = clock;
+	u64 now;
+
+	if (!clock) {
+		if (!runtime.scope.narrowed || !window.open || task_is_idle(task))
+			return 0;
+		clock = clocks_find(task);
+		if (!clock || !clock->since)
+			return 0;
+	}
+	now = bpf_ktime_get_ns();
+	expect(clock, true);
+	count_up(clock, task, now);
+	if (stays && !(state & TASK_DEAD)) {
+		leave_cpu(clock, task, state);
+	} else {
+		hand_in(clock, task);
+		clock->since = 0;
+	}
+	return now;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(switched, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	u64 now = switch_out(prev, preempt);
+	struct clock *clock = clock_in_scope(next);
+
+	if (!clock)
+		return 0;
+	expect(clock, false);
+	count_up(clock, next, now ? now : bpf_ktime_get_ns());
+	clock->activity = ON_CPU;
+	clock->blocked_since = 0;
+	clock->totals.runs++;
+	return 0;
+}
+
+static __always_inline int wake(struct task_struct *task)
+{
+	struct clock *clock = clock_in_scope(task);
+
+	/* It may be woken before it has left its CPU. */
+	if (!clock || (clock->since ? clock->activity <= THROTTLED : task_on_cpu(task)))
+		return 0;
+	count_up(clock, task, bpf_ktime_get_ns());
+	turn_runnable(clock, task);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(woken, struct task_struct *task)
+{
+	return wake(task);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(born, struct task_struct *task)
+{
+	return wake(task);
+}
+
+/* Its parent may end the trace before its last switch. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(exited, struct task_struct *task)
+{
+	struct clock *clock = window.open ? clocks_find(task) : NULL;
+
+	if (clock && clock->since) {
+		count_up(clock, task, bpf_ktime_get_ns());
+		hand_in(clock, task);
+		clock->exiting = true;
+	}
+	return 0;
+}
+
+static __always_inline int mark_kernel_lock(bool waiting)
+{
+	struct task_struct *task = current_task();
+	struct clock *clock = task_is_idle(task) ? NULL : clocks_find(task);
+
+	if (clock)
+		clock->at_kernel_lock = waiting;
+	return 0;
+}
+
+SEC("?tp_btf/contention_begin")
+int BPF_PROG(lock_contended, void *lock, unsigned int flags)
+{
+	return flags & LCB_F_SPIN ? 0 : mark_kernel_lock(true);
+}
+
+SEC("?tp_btf/contention_end")
+int lock_acquired(u64 *ctx)
+{
+	return mark_kernel_lock(false);
+}
+
+static bool has_begun;
+
+/* Runs when the window opens, to start every clock, and before each report. */
+SEC("iter/task")
+int visit(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct clock *clock;
+	u32 state;
+
+	has_begun |= !task;
+	if (!task || task_state(task) & TASK_DEAD)
+		return 0;
+	clock = clock_in_scope(task);
+	if (!clock)
+		return 0;
+	if (!clock->since) {
+		state = task_state(task);
+		clock->since = bpf_ktime_get_ns();
+		if (task_on_cpu(task))
+			clock->activity = ON_CPU;
+		else
+			leave_cpu(clock, task, state);
+		clock->totals.lock_waits = clock->reported.lock_waits;
+	} else if (has_begun) {
+		count_up(clock, task, bpf_ktime_get_ns());
+		hand_in(clock, task);
+		if (clock->activity == RUNNABLE)
+			turn_runnable(clock, task);
+	}
+	return 0;
+}

@@ -1,0 +1,84 @@
+#!/usr/bin/env bats
+# triage's formats and failures, on scopes of our own. triage_faults.bats has the findings.
+HOST_ONLY='this does not depend on the kernel'
+# shellcheck source=tests/live/triage.bash
+. "$BATS_TEST_DIRNAME/triage.bash"
+
+failing=("$WORK" opens 1000000000 missing)
+
+@test "triage blames the process in its scope and no bystander, and its next commands run" {
+	WORK_COMM=bystander background "${failing[@]}"
+	WORK_COMM=$HOSTILE background "${failing[@]}"
+	trace triage --duration 1 -p "$pid"
+	check "findings | map(select(.kind == \"syscall-errors\")) | length == 1 and (.[0] | .subject.pid == $pid and
+			.evidence.syscall == \"openat\" and .evidence.error == \"ENOENT\" and (.subject | has(\"args\") | not))" \
+		'records("check") | length == 16 and all(.status != "unchecked")' 'records("tool") | all(.skipped == null)' \
+		"records(\"cpu_user\") | map(.pid) == [$pid]" 'records("hot_function") | length > 0' \
+		'records("counters") | map(.name) | contains(["load", "cpu", "core", "pressure", "memory", "tcp", "kernel"])' \
+		'records("cost")[0] | .cpu_ns > 0 and .map_bytes > 0'
+	run ! grep -qE 'bystander|missing' out
+	next_commands_run
+}
+
+@test "triage's text fits 100 columns, is inert, and has arguments only on request" {
+	new_cgroup "$(cgroup_mount)" "bpflight-test-$$-$(printf 'long%.0s' {1..40})"
+	WORK_COMM=$HOSTILE gated "${failing[@]}" "$(printf 'secret%.0s' {1..30})"
+	echo "$pid" >"$cgroup/cgroup.procs"
+	release "$pid"
+	"$BPFLIGHT" triage --cgroup "$cgroup" 1 >out
+	[ "$(grep -E '^[A-Z]' out | tail -n +2 | xargs)" = 'Findings Checklist Where time goes Checks' ]
+	[ "$(wc -L <out)" -le 100 ]
+	run ! grep -qP '[\x00-\x09\x0b-\x1f]|secret' out
+	"$BPFLIGHT" triage --args -p "$pid" 1 >out
+	[ "$(wc -L <out)" -le 100 ]
+	grep -q secretsecret out
+	refused 2 'no --interval' triage -i 1
+	refused 2 'choose from: text, json, html$' triage --csv
+}
+
+@test "triage counts the CPU time of processes that have exited" {
+	trace triage -- sh -c 'for n in 1 2 3 4 5; do WORK_COMM=brief "$0" spin 100; done' "$WORK"
+	check 'records("cpu_user")[0] | .comm == "brief" and .processes == 5 and .exited == 5 and .cpu_ns > 3e8' \
+		'records("hot_function")[0].function == "leaf"'
+}
+
+@test "a tool that cannot load is skipped with its reason, and the rest go on" {
+	BPFLIGHT_AVOID=block_rq_issue,sched_process_exec trace triage -p $$ 200ms
+	check 'records("tool") | map(select(.skipped) | .name) == ["biotop", "biolatency", "execsnoop"]' \
+		'records("check") | map(select(.reason) | [.kind, .status == "unchecked", .by]) ==
+			[["disk-latency", false, "counters"], ["disk-errors", true, null], ["exec-storm", true, null]]' \
+		'records("check") | any(.reason // "" | test("needs the tracepoint block_rq_issue"))'
+}
+
+@test "without privileges triage gives the counters, and says what root would add" {
+	drop_privileges
+	"${LAUNCHER[@]}" "$BPFLIGHT" triage -- sleep 0.2 >out
+	grep -qE '^  cpu +[0-9]+% user, ' out
+	grep -qE '^  skipped +threadtime ' out
+	grep -qE '^  root adds ' out
+	tr -s ' \n' ' ' <out | grep -q 'tracing needs root.*run it with sudo'
+}
+
+@test "steal is found in recorded counters" {
+	printf 'cpu  9000 0 1000 50000 0 0 0 700 0 0\ncpu0 9000 0 1000 50000 0 0 0 700 0 0\n' >stat
+	LAUNCHER=(unshare -m sh -c 'mount --bind stat /proc/stat && exec "$@"' sh)
+	trace triage -- sh -c 'printf "cpu  9050 0 1010 50000 0 0 0 740 0 0\ncpu0 9050 0 1010 50000 0 0 0 740 0 0\n" >stat'
+	check 'findings[0] | .kind == "cpu-steal" and .severity == "critical" and .evidence.steal_percent == 40 and .cost_ns == 4e8'
+	next_commands_run
+}
+
+@test "the page stands alone, and shows findings, heat maps and both flame graphs in Chromium" {
+	new_loop
+	WORK_COMM=$HOSTILE "$BPFLIGHT" triage -o incident.html -- sh -c \
+		'"$0" opens 100000 missing; "$0" naps 5 50000; "$0" spin 400; dd if="$1" of=/dev/null iflag=direct count=500 status=none' "$WORK" "$device"
+	run ! grep -qE '(src|href)=|url\(' incident.html
+	browse() { chromium --headless --no-sandbox --disable-gpu --user-data-dir="$HERE/browser" --dump-dom "file://$HERE/$1" 2>/dev/null; }
+	browse incident.html >page.html
+	value() { xmllint --html --xpath "$1" page.html 2>/dev/null; }
+	[[ $(value 'string(//article[i="syscall-errors"]/h3)') == '=1\n\x1b;\xff</script> ('*') fails in openat with ENOENT' ]]
+	[ "$(value 'count(//svg[rect[@class="bar"] and rect[@opacity]])') $(value 'count(//iframe)') $(value 'count(//script)')" = '2 2 0' ]
+	value 'string(//iframe[1]/@srcdoc)' >cpu.html
+	value 'string(//iframe[2]/@srcdoc)' >off.html
+	browse cpu.html | grep -q '>leaf</div>'
+	browse off.html | grep -q 'nanosleep</div>'
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "tests/unit/unit.h"
+
+#include "common/base/escape.h"
+#include "common/out/text.h"
+
+TEST(an_incident_fits_its_width_and_is_inert_whatever_it_names)
+{
+	for (int i = 0; i < 500; i++) {
+		struct incident incident = { .heading = "heading" };
+		struct line *line = incident_add_line(&incident, SECTION_CHECKS, NULL);
+		struct finding *finding = incident_add_finding(&incident);
+		struct buf text = {}, out = {};
+
+		random_text(&text, 400);
+		*finding = (struct finding){ "kind", buf_str(&text), buf_str(&text) };
+		vec_push(&finding->next, incident_text(&incident, "bpflight %0*d", i, 0));
+		line->label = i % 2 ? "label" : NULL;
+		line->text = buf_str(&text);
+		text_write_incident(&out, &incident);
+		for (char *rest = buf_str(&out), *each; (each = strsep(&rest, "\n"));) {
+			struct buf again = {};
+
+			assert_in_range(utf8_length(each, strlen(each)), 0, INCIDENT_WIDTH);
+			escape_text(&again, each, strlen(each));
+			assert_buf(&again, each);
+		}
+		incident_free(&incident);
+		buf_free(&text);
+		buf_free(&out);
+	}
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "tools/triage/counters.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/out/schema.h"
+#include "common/sys/file.h"
+
+#define SECTOR_SIZE 512
+#define PRESSURE_TOTAL 3
+
+/* The columns of /proc/diskstats. */
+enum {
+	READS,
+	READ_SECTORS = 2,
+	READ_MS,
+	WRITES,
+	WRITE_SECTORS = 6,
+	WRITE_MS,
+	BUSY_MS = 9
+};
+
+static void read_files(struct dict tables[COUNTER_FILES])
+{
+	static const char *const names[COUNTER_FILES] = {
+		"stat",	      "meminfo",      "vmstat",		 "diskstats",
+		"net/dev",    "net/snmp",     "net/netstat",	 "softirqs",
+		"interrupts", "pressure/cpu", "pressure/memory", "pressure/io"
+	};
+
+	for (int file = 0; file < COUNTER_FILES; file++) {
+		char *text = read_text("/proc/%s", names[file]);
+
+		counter_table_parse(&tables[file], text);
+		free(text);
+	}
+}
+
+void counters_begin(struct counters *counters)
+{
+	counters->span_ns = monotonic_ns();
+	read_files(counters->before);
+}
+
+void counters_end(struct counters *counters)
+{
+	counters->span_ns = monotonic_ns() - counters->span_ns;
+	read_files(counters->after);
+}
+
+void counters_free(struct counters *counters)
+{
+	for (int file = 0; file < COUNTER_FILES; file++) {
+		counter_table_free(&counters->before[file]);
+		counter_table_free(&counters->after[file]);
+	}
+}
+
+u64 counter_change(const struct counters *counters, enum counter_file file, const char *name,
+		   size_t column)
+{
+	u64 before = counter_at(&counters->before[file], name, column);
+	u64 after = counter_at(&counters->after[file], name, column);
+
+	/* A CPU that has come online brings its whole past with it. */
+	return after > before && counter_row(&counters->before[file], name) ? after - before : 0;
+}
+
+double percent(u64 part, u64 whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+static struct cpu_use cpu_use_of(const struct counters *counters, const char *name)
+{
+	struct cpu_use use = { name };
+	u64 ticks[CPU_MODES], all = 0;
+
+	for (int mode = 0; mode < CPU_MODES; mode++)
+		all += ticks[mode] = counter_change(counters, PROC_STAT, name, mode);
+	for (int mode = 0; mode < CPU_MODES; mode++)
+		use.of[mode] = percent(ticks[mode], all);
+	use.busy = percent(all - ticks[MODE_IDLE] - ticks[MODE_IOWAIT], all);
+	use.interrupts = use.of[MODE_IRQ] + use.of[MODE_SOFTIRQ];
+	return use;
+}
+
+struct cpu_use cpu_use_in_all(const struct counters *counters)
+{
+	return cpu_use_of(counters, "cpu");
+}
+
+static int busiest_cpu_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct cpu_use *)right)->busy, ((const struct cpu_use *)left)->busy);
+}
+
+cpu_use_vec cpu_use_by_core(const struct counters *counters)
+{
+	const struct counter_row *row;
+	cpu_use_vec cores = {};
+
+	dict_for_each(row, &counters->after[PROC_STAT]) {
+		const char *number = after_prefix(dict_key(row), "cpu");
+
+		if (number && *number)
+			vec_push(&cores, cpu_use_of(counters, dict_key(row)));
+	}
+	vec_sort(&cores, busiest_cpu_first);
+	return cores;
+}
+
+static int busiest_disk_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct disk_use *)right)->total_ns,
+		       ((const struct disk_use *)left)->total_ns);
+}
+
+disk_use_vec disk_use_by_disk(const struct counters *counters)
+{
+	const struct counter_row *row;
+	disk_use_vec disks = {};
+
+	dict_for_each(row, &counters->after[PROC_DISKSTATS]) {
+		const char *name = dict_key(row);
+		u64 change[BUSY_MS + 1];
+		char *partition;
+
+		for (size_t i = 0; i < ARRAY_SIZE(change); i++)
+			change[i] = counter_change(counters, PROC_DISKSTATS, name, i);
+		if (!change[READS] && !change[WRITES] && !change[BUSY_MS])
+			continue;
+		partition = read_text("/sys/class/block/%s/partition", name);
+		if (!partition)
+			vec_push(&disks, (struct disk_use){ name, change[READS] + change[WRITES],
+							    change[READ_SECTORS] * SECTOR_SIZE,
+							    change[WRITE_SECTORS] * SECTOR_SIZE,
+							    (change[READ_MS] + change[WRITE_MS]) *
+								    NS_PER_MS,
+							    change[BUSY_MS] * NS_PER_MS });
+		free(partition);
+	}
+	vec_sort(&disks, busiest_disk_first);
+	return disks;
+}
+
+u64 pressure_ns(const struct counters *counters, enum counter_file file)
+{
+	if (!counter_row(&counters->after[file], "some"))
+		return UNKNOWN;
+	return counter_change(counters, file, "some", PRESSURE_TOTAL) * NS_PER_US;
+}
+
+/* The first line names the columns: "CPU0 CPU1". */
+static size_t cpu_column(const struct dict *table, const char *cpu)
+{
+	const struct counter_row *header = dict_len(table) ? table->values.at[0] : NULL;
+	size_t column = 1, length = strlen(cpu);
+
+	if (!header || !header->rest || !strcasecmp(dict_key(header), cpu))
+		return 0;
+	for (const char *word = header->rest; *word; column++) {
+		if (strcspn(word, " ") == length && !strncasecmp(word, cpu, length))
+			break;
+		word += strcspn(word, " ");
+		word += strspn(word, " ");
+	}
+	return column;
+}
+
+const char *busiest_interrupt(const struct counters *counters, enum counter_file file,
+			      const char *cpu, u64 *count)
+{
+	size_t column = cpu_column(&counters->after[file], cpu);
+	const struct counter_row *row;
+	const char *name = NULL;
+
+	*count = 0;
+	dict_for_each(row, &counters->after[file]) {
+		u64 change = counter_change(counters, file, dict_key(row), column);
+		const char *key = dict_key(row),
+			   *device = row->rest ? strrchr(row->rest, ' ') : NULL;
+
+		if (change <= *count)
+			continue;
+		*count = change;
+		name = *key <= '9' && device	 ? device + 1
+		       : row->rest && *row->rest ? row->rest
+						 : key;
+	}
+	return name;
+}

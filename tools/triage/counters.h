@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The host's counters at both ends of the run. Reading them needs no privileges. */
+#pragma once
+
+#include "common/sys/counter_table.h"
+
+enum counter_file {
+	PROC_STAT,
+	PROC_MEMINFO,
+	PROC_VMSTAT,
+	PROC_DISKSTATS,
+	PROC_NET_DEV,
+	PROC_SNMP,
+	PROC_NETSTAT,
+	PROC_SOFTIRQS,
+	PROC_INTERRUPTS,
+	PRESSURE_CPU,
+	PRESSURE_MEMORY,
+	PRESSURE_IO,
+	COUNTER_FILES,
+};
+
+/* The columns of a CPU in /proc/stat. */
+enum cpu_mode {
+	MODE_USER,
+	MODE_NICE,
+	MODE_SYSTEM,
+	MODE_IDLE,
+	MODE_IOWAIT,
+	MODE_IRQ,
+	MODE_SOFTIRQ,
+	MODE_STEAL,
+	CPU_MODES,
+};
+
+struct counters {
+	struct dict before[COUNTER_FILES], after[COUNTER_FILES];
+	u64 span_ns;
+};
+
+/* Percentages of one CPU's time, or of all CPUs'. */
+struct cpu_use {
+	const char *name; /* "cpu3" */
+	double of[CPU_MODES], busy, interrupts;
+};
+
+struct disk_use {
+	const char *name;
+	u64 requests, read_bytes, written_bytes, total_ns, busy_ns;
+};
+
+typedef VEC(struct cpu_use) cpu_use_vec;
+typedef VEC(struct disk_use) disk_use_vec;
+
+void counters_begin(struct counters *counters);
+void counters_end(struct counters *counters);
+void counters_free(struct counters *counters);
+
+u64 counter_change(const struct counters *counters, enum counter_file file, const char *name,
+		   size_t column);
+double percent(u64 part, u64 whole);
+
+struct cpu_use cpu_use_in_all(const struct counters *counters);
+/* The busiest first. Free these two. */
+cpu_use_vec cpu_use_by_core(const struct counters *counters);
+/* Whole disks that did anything, the one with the most time first. */
+disk_use_vec disk_use_by_disk(const struct counters *counters);
+/* How long some task was stalled, or UNKNOWN. */
+u64 pressure_ns(const struct counters *counters, enum counter_file file);
+/* The row of /proc/softirqs or /proc/interrupts that rose most on a CPU, or NULL. */
+const char *busiest_interrupt(const struct counters *counters, enum counter_file file,
+			      const char *cpu, u64 *count);
