@@ -89,8 +89,9 @@ static int choose_hooks(struct job *job, const struct capable_config *config)
 				"this kernel's tracepoint does not say which checks are audited, so all are shown, as with -v: a program can be denied some, such as CAP_SYS_ADMIN when it maps memory, and not need them");
 		return 0;
 	}
-	if (probe_enable_kprobe(&job->probe, "entered", function) &&
-	    probe_enable_kprobe(&job->probe, "returned", function))
+	/* The later probe runs first, and so sees the stack before the return probe alters it. */
+	if (probe_enable_kprobe(&job->probe, "returned", function) &&
+	    probe_enable_kprobe(&job->probe, "entered", function))
 		return 0;
 	return with_fix(
 		fail(EOPNOTSUPP,
