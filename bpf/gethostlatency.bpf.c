@@ -104,7 +104,7 @@ int leave(struct saved_regs *regs)
 	else
 		event.failed = !(lookup->result ? user_word(lookup->result) : value);
 	/* By now the name has been paged in. */
-	size = bpf_probe_read_user_str(event.host, sizeof(event.host), (void *)lookup->host);
+	size = read_user_string(event.host, sizeof(event.host), lookup->host);
 	event.has_host = size > 0;
 	event.truncated = size > HOST_SIZE || (size <= 0 && lookup->host);
 	event_send(&event.header, sizeof(event));
@@ -126,7 +126,8 @@ int BPF_PROG(exited, struct task_struct *task)
 static __always_inline int notify(struct task_struct *task, u64 root, struct file *file)
 {
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	struct libc_notice notice = { .novelty = { root, (u64)inode, BPF_CORE_READ(inode, i_ino) } };
+	struct libc_notice notice = { .novelty = { root, (u64)inode,
+						   BPF_CORE_READ(inode, i_ino) } };
 	u64 never = 0, *last = map_entry(&noticed_at, &notice.novelty, &never);
 
 	event_begin(&notice.header, task);
@@ -161,7 +162,8 @@ int BPF_PROG(watch_mmap, struct pt_regs *regs, long result)
 	if (!(call.args[2] & PROT_EXEC) || !scope_covers_task(call.task))
 		return 0;
 	file = file_of_fd(call.task, (int)call.args[4]);
-	bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	bpf_probe_read_kernel_str(name, sizeof(name),
+				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
 	return is_libc_name(name) ? notify(call.task, 0, file) : 0;
 }
 

@@ -60,10 +60,10 @@ void probe_enable_available(struct probe *probe, const char *prefix, const struc
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(
-		program, probe->object) if (after_prefix(bpf_program__name(program), prefix))
-		bpf_program__set_autoload(program,
-					  kernel_has_tracepoint(kernel, tracepoint_of(program)));
+	bpf_object__for_each_program(program, probe->object)
+		if (after_prefix(bpf_program__name(program), prefix))
+			bpf_program__set_autoload(
+				program, kernel_has_tracepoint(kernel, tracepoint_of(program)));
 }
 
 bool probe_enable_kprobe(struct probe *probe, const char *name, const char *const *functions)
@@ -86,11 +86,12 @@ void probe_drop_task_state(struct probe *probe, const char *name)
 	struct bpf_program *program;
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, probe->object) if (after_prefix(bpf_map__name(map), prefix))
-		bpf_map__set_autocreate(map, false);
-	bpf_object__for_each_program(
-		program, probe->object) if (after_prefix(bpf_program__name(program), prefix))
-		bpf_program__set_autoload(program, false);
+	bpf_object__for_each_map(map, probe->object)
+		if (after_prefix(bpf_map__name(map), prefix))
+			bpf_map__set_autocreate(map, false);
+	bpf_object__for_each_program(program, probe->object)
+		if (after_prefix(bpf_program__name(program), prefix))
+			bpf_program__set_autoload(program, false);
 	free(prefix);
 }
 
@@ -130,10 +131,11 @@ void probe_resize_hashes(struct probe *probe, u32 entries)
 	struct bpf_map *map;
 
 	probe->resized = true;
-	bpf_object__for_each_map(
-		map, probe->object) if ((bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
-					 bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) &&
-					!is_shared(map)) bpf_map__set_max_entries(map, entries);
+	bpf_object__for_each_map(map, probe->object)
+		if ((bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
+		     bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) &&
+		    !is_shared(map))
+			bpf_map__set_max_entries(map, entries);
 }
 
 /* A map of a type that the kernel lacks fails the whole object, even if it is never used. */
@@ -180,9 +182,9 @@ int probe_settle(struct probe *probe, const struct kernel *kernel)
 
 	probe->runtime.typed_tasks = kernel->typed_tasks;
 	probe->runtime.task_storage = kernel->task_storage;
-	bpf_object__for_each_map(map, probe->object) settle_map(probe, map, kernel);
-	bpf_object__for_each_program(program, probe->object)
-	{
+	bpf_object__for_each_map(map, probe->object)
+		settle_map(probe, map, kernel);
+	bpf_object__for_each_program(program, probe->object) {
 		int err = settle_program(probe, program, kernel);
 
 		if (err)
@@ -228,8 +230,7 @@ int probe_load(struct probe *probe, struct shared_maps *shared)
 	struct bpf_map *map;
 	int err;
 
-	bpf_object__for_each_map(map, probe->object)
-	{
+	bpf_object__for_each_map(map, probe->object) {
 		int fd = shared_map_fd(shared, bpf_map__name(map));
 
 		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
@@ -239,8 +240,7 @@ int probe_load(struct probe *probe, struct shared_maps *shared)
 	close_if_open(&probe->types_fd);
 	if (err)
 		return explain_refusal(probe, -err);
-	bpf_object__for_each_map(map, probe->object)
-	{
+	bpf_object__for_each_map(map, probe->object) {
 		const char *name = bpf_map__name(map);
 
 		if (is_shared(map) && bpf_map__autocreate(map) && shared_map_fd(shared, name) < 0)

@@ -40,8 +40,7 @@ int probe_attach(struct probe *probe)
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, probe->object)
-	{
+	bpf_object__for_each_program(program, probe->object) {
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program) ||
@@ -126,8 +125,7 @@ static u64 count_misses(const struct probe *probe)
 	struct bpf_program *program;
 	u64 misses = 0;
 
-	bpf_object__for_each_program(program, probe->object)
-	{
+	bpf_object__for_each_program(program, probe->object) {
 		struct bpf_prog_info info = {};
 		u32 size = sizeof(info);
 
@@ -171,8 +169,7 @@ u64 probe_map_memory(const struct probe *probe, struct dict *counted)
 	struct bpf_map *map;
 	u64 bytes = 0;
 
-	bpf_object__for_each_map(map, probe->object)
-	{
+	bpf_object__for_each_map(map, probe->object) {
 		char *info = bpf_map__autocreate(map)
 				     ? read_text("/proc/self/fdinfo/%d", bpf_map__fd(map))
 				     : NULL;

@@ -55,8 +55,7 @@ void uprobes_configure(struct uprobes *uprobes, struct probe *probe)
 	struct bpf_program *program;
 
 	*uprobes = (struct uprobes){ probe, !kernel_avoids("uprobe-multi") && has_multi_links() };
-	bpf_object__for_each_program(program, probe->object)
-	{
+	bpf_object__for_each_program(program, probe->object) {
 		if (uprobes->multi && streq(bpf_program__section_name(program), "uprobe"))
 			bpf_program__set_expected_attach_type(program, ATTACH_UPROBE_MULTI);
 	}
@@ -137,7 +136,8 @@ static int refuse_attach(void)
 static int attach_at(struct uprobes *uprobes, const struct uprobe_file *file, const char *name,
 		     const u64 *offsets, size_t count)
 {
-	struct bpf_program *program = bpf_object__find_program_by_name(uprobes->probe->object, name);
+	struct bpf_program *program =
+		bpf_object__find_program_by_name(uprobes->probe->object, name);
 	char path[32];
 
 	/* By descriptor, it is the file that was read, even if it is deleted or in a container. */
@@ -195,7 +195,7 @@ static int attach_version(struct uprobes *uprobes, const struct uprobe_file *fil
 }
 
 int uprobes_attach(struct uprobes *uprobes, const struct uprobe_file *file, const char *function,
-			  const char *on_entry, const char *on_return)
+		   const char *on_entry, const char *on_return)
 {
 	u64 starts[VERSIONS_MAX];
 	int count = 0;
@@ -210,7 +210,8 @@ int uprobes_attach(struct uprobes *uprobes, const struct uprobe_file *file, cons
 		if (!is_new)
 			continue;
 		if (count == VERSIONS_MAX)
-			return fail(ENOEXEC, "%s has more than %d versions", function, VERSIONS_MAX);
+			return fail(ENOEXEC, "%s has more than %d versions", function,
+				    VERSIONS_MAX);
 		starts[count++] = symbol->start;
 		err = attach_version(uprobes, file, symbol, on_entry, on_return);
 		if (err)

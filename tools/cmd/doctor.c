@@ -126,9 +126,10 @@ static void check_host(struct table *table)
 	char *detail;
 
 	uname(&host);
-	detail = str_format("%s on %s, %s kprobes, %s tracefs (no tool needs either)", host.release,
-			    host.machine, perf_has_kprobes() ? "with" : "without",
-			    access("/sys/kernel/tracing/events", F_OK) ? "without" : "with");
+	detail = str_format(
+		"%s on %s, %s kprobes, %s tracefs (only some tools on older kernels use kprobes)",
+		host.release, host.machine, perf_has_kprobes() ? "with" : "without",
+		access("/sys/kernel/tracing/events", F_OK) ? "without" : "with");
 	add(table, "host", "kernel", 0, detail);
 	free(detail);
 	for (size_t i = 0; i < ARRAY_SIZE(host_checks); i++)

@@ -35,7 +35,8 @@ static const struct column columns[] = {
 	COLUMN(struct row, ends.raddr, COL_CHARS, "raddr", "Remote Address", 0,
 	       SPLIT_IF(struct state, config.by_raddr)),
 	COLUMN(struct row, ends.family, COL_UINT, "family", NULL, 0, SPLIT_IF(struct state, keyed)),
-	COLUMN(struct row, ends.netns, COL_UINT, "netns", "netns", 0, SPLIT_IF(struct state, keyed)),
+	COLUMN(struct row, ends.netns, COL_UINT, "netns", "netns", 0,
+	       SPLIT_IF(struct state, keyed)),
 	{},
 };
 
@@ -67,6 +68,11 @@ static int configure(struct job *job)
 	return err ?: probe_configure(&job->probe, &state->config);
 }
 
+static int attach(struct job *job)
+{
+	return job_scope(job)->config.narrowed ? tcp_attach_owners(job) : 0;
+}
+
 static void describe(struct job *job, const void *key, void *row)
 {
 	((struct row *)row)->ends = ends_of(key);
@@ -77,7 +83,8 @@ const struct tool tcprtt_tool = {
 	.summary = "the round-trip times of TCP connections",
 	.cost = "runs for every packet that an established connection receives; with a scope, also briefly at the end of every system call on the host.",
 	.subject = "round-trip times",
-	.if_empty = "a connection is sampled only when it receives a packet; -p is a port here, and --pid a process",
+	.if_empty =
+		"a connection is sampled only when it receives a packet; -p is a port here, and --pid a process",
 	.examples = examples,
 	.shape = &hist_shape,
 	.bpf = &tcprtt_image,
@@ -85,7 +92,7 @@ const struct tool tcprtt_tool = {
 	.columns = columns,
 	.unit = UNIT_NS,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .attach = tcp_attach_owners },
+	.stages = { .prepare = prepare, .configure = configure, .attach = attach },
 	.describe = describe,
 	.key_size = sizeof(struct flow),
 	.row_size = sizeof(struct row),
