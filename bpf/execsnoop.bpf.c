@@ -145,8 +145,7 @@ int BPF_PROG(failed, struct pt_regs *regs, long result)
 	filename = at ? call.args[1] : call.args[0];
 	draft->argv = at ? call.args[2] : call.args[1];
 	draft->pointer_size = call.abi == ABI_NATIVE ? 8 : 4;
-	set_filename_size(&draft->event,
-			  read_user_string(draft->text, PATH_SIZE, filename));
+	set_filename_size(&draft->event, read_user_string(draft->text, PATH_SIZE, filename));
 	if (!copy_arguments(slot))
 		draft->event.truncated = true;
 	send(&draft->event);

@@ -7,7 +7,7 @@
 #define NO_REASON (~0U)
 
 struct tcpdrop_config {
-	u32 overflow_reason; /* NO_REASON if the kernel has none */
+	u32 overflow_reason;	       /* NO_REASON if the kernel has none */
 	bool has_reason, has_receiver; /* among kfree_skb's arguments */
 	bool with_stack;
 };

@@ -30,8 +30,8 @@ test unit live guest:
 
 lint:
 	@tests/install-packages build test lint
-	@$(MAKE) --no-print-directory -j$(shell nproc) BUILD=$(BUILD)/strict WERROR=1 all
-	@$(MAKE) --no-print-directory -j$(shell nproc) BUILD=$(BUILD)/minimal WERROR=1 CC=$(CLANG) \
+	@$(MAKE) --no-print-directory -j$(shell nproc) BUILD=$(BUILD)$(if $(WERROR),,/strict) WERROR=1 all
+	@$(MAKE) --no-print-directory -j$(shell nproc) BUILD=$(BUILD)/minimal WERROR=1 CC=$(CLANG) CFLAGS=-O1 \
 		KERNEL_UNWIND=0 WITH_LIBIBERTY=0 WITH_LZMA=0 all
 	@$(MAKE) --no-print-directory $(GENERATED)
 	@HOST_FLAGS='$(HOST_FLAGS)' BPF_FLAGS='$(BPF_FLAGS)' tests/lint

@@ -311,7 +311,8 @@ static int conclude(struct loop *loop)
 	int err = report(loop, true);
 
 	vec_for_each(job, &run->jobs) {
-		/* Leaving a tracepoint that others share takes a grace period: the report comes first. */
+		/* Leaving a tracepoint that others share takes a grace period: the report comes
+		 * first. */
 		if (!(*job)->observer.record)
 			probe_detach(&(*job)->probe);
 		if (job_is_tracing(*job))

@@ -45,12 +45,12 @@ struct ends {
 };
 
 /* The keys of a flow. Each tool has its own text columns, in BCC's order. */
-#define COLUMNS_FLOW(row)                                               \
-	COLUMN(row, ends.family, COL_UINT, "family", NULL, 0),          \
-		COLUMN(row, ends.laddr, COL_CHARS, "laddr", NULL, 0),   \
-		COLUMN(row, ends.lport, COL_UINT, "lport", NULL, 0),    \
-		COLUMN(row, ends.raddr, COL_CHARS, "raddr", NULL, 0),   \
-		COLUMN(row, ends.rport, COL_UINT, "rport", NULL, 0),    \
+#define COLUMNS_FLOW(row)                                             \
+	COLUMN(row, ends.family, COL_UINT, "family", NULL, 0),        \
+		COLUMN(row, ends.laddr, COL_CHARS, "laddr", NULL, 0), \
+		COLUMN(row, ends.lport, COL_UINT, "lport", NULL, 0),  \
+		COLUMN(row, ends.raddr, COL_CHARS, "raddr", NULL, 0), \
+		COLUMN(row, ends.rport, COL_UINT, "rport", NULL, 0),  \
 		COLUMN(row, ends.netns, COL_UINT, "netns", NULL, 0)
 #define COLUMN_FAMILY(row, ...) COLUMN(row, ends.family, COL_UINT, NULL, "IP", -2, __VA_ARGS__)
 #define COLUMN_ADDRESS(row, member, title) COLUMN(row, ends.member, COL_CHARS, NULL, title, -16)
@@ -58,10 +58,10 @@ struct ends {
 #define COLUMN_PORT(row, member, title, ...) \
 	COLUMN(row, ends.member, COL_UINT, NULL, title, -5, __VA_ARGS__)
 /* An address that -w widens. */
-#define COLUMNS_WIDENED(row, member, title)                                                    \
-	COLUMN(row, ends.member, COL_CHARS, NULL, title, -15,                                  \
-	       HIDDEN_IF(struct tcp_options, wide)),                                           \
-		COLUMN(row, ends.member, COL_CHARS, NULL, title, -39,                          \
+#define COLUMNS_WIDENED(row, member, title)                           \
+	COLUMN(row, ends.member, COL_CHARS, NULL, title, -15,         \
+	       HIDDEN_IF(struct tcp_options, wide)),                  \
+		COLUMN(row, ends.member, COL_CHARS, NULL, title, -39, \
 		       SHOWN_IF(struct tcp_options, wide))
 
 struct ends ends_of(const struct flow *flow);

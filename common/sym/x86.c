@@ -16,14 +16,38 @@
  *   m  ModRM     B, Z  ModRM, then b or z     f, F  the same, but only for TEST
  *   j, J  a jump's distance, in 1 or 4 bytes     s, t  another opcode, then m or B
  */
-static const char plain_forms[] = "mmmmbzxxmmmmbzxx" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
-	"xxxxxxxxxxxxxxxx" "................" "xxxmppppzZbB...." "jjjjjjjjjjjjjjjj"
-	"BZxBmmmmmmmmmmmm" "..........x....." "oooo....bz......" "bbbbbbbbvvvvvvvv"
-	"BBwrxxBZe.w..bx." "mmmmxxx.mmmmmmmm" "jjjjbbbbcJxj...." "p.pp..fF......mm";
-static const char escaped_forms[] = "mmmmx.....x.xm.x" "mmmmmmmmmmmmmmmm" "xxxxxxxxmmmmmmmm" "......x.sxtxxxxx"
-	"mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.xxxxmmmm"
-	"JJJJJJJJJJJJJJJJ" "mmmmmmmmmmmmmmmm" "...mBmxx...mBmmm" "mmmmmmmmmmBmmmmm"
-	"mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm";
+static const char plain_forms[] = "mmmmbzxxmmmmbzxx"
+				  "mmmmbzxxmmmmbzxx"
+				  "mmmmbzpxmmmmbzpx"
+				  "mmmmbzpxmmmmbzpx"
+				  "xxxxxxxxxxxxxxxx"
+				  "................"
+				  "xxxmppppzZbB...."
+				  "jjjjjjjjjjjjjjjj"
+				  "BZxBmmmmmmmmmmmm"
+				  "..........x....."
+				  "oooo....bz......"
+				  "bbbbbbbbvvvvvvvv"
+				  "BBwrxxBZe.w..bx."
+				  "mmmmxxx.mmmmmmmm"
+				  "jjjjbbbbcJxj...."
+				  "p.pp..fF......mm";
+static const char escaped_forms[] = "mmmmx.....x.xm.x"
+				    "mmmmmmmmmmmmmmmm"
+				    "xxxxxxxxmmmmmmmm"
+				    "......x.sxtxxxxx"
+				    "mmmmmmmmmmmmmmmm"
+				    "mmmmmmmmmmmmmmmm"
+				    "mmmmmmmmmmmmmmmm"
+				    "BBBBmmm.xxxxmmmm"
+				    "JJJJJJJJJJJJJJJJ"
+				    "mmmmmmmmmmmmmmmm"
+				    "...mBmxx...mBmmm"
+				    "mmmmmmmmmmBmmmmm"
+				    "mmBmBBBm........"
+				    "mmmmmmmmmmmmmmmm"
+				    "mmmmmmmmmmmmmmmm"
+				    "mmmmmmmmmmmmmmmm";
 
 _Static_assert(sizeof(plain_forms) == 257 && sizeof(escaped_forms) == 257, "one for each opcode");
 

@@ -81,7 +81,8 @@ void kernel_drop_reasons(const struct kernel *kernel, struct dict *names)
 			name = after_prefix(name, "SKB_DROP_REASON_") ?: name;
 			size = strlen(name) + 1;
 			if (!dict_get(names, &member->val, sizeof(u32)))
-				memcpy(dict_put(names, &member->val, sizeof(u32), size), name, size);
+				memcpy(dict_put(names, &member->val, sizeof(u32), size), name,
+				       size);
 		}
 	}
 }

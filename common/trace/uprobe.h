@@ -38,4 +38,4 @@ void uprobe_file_close(struct uprobe_file *file);
  * -ENOEXEC, with nothing attached to that version, if its returns cannot be found for certain.
  */
 int uprobes_attach(struct uprobes *uprobes, const struct uprobe_file *file, const char *function,
-			  const char *on_entry, const char *on_return);
+		   const char *on_entry, const char *on_return);

@@ -238,15 +238,15 @@ new_failing_disk() {
 
 # new_filesystem TYPE [DEVICE] mounts one, by default on a new loop device, and enters it.
 new_filesystem() {
-	local -A options=([ext4]='-q -E nodiscard -O ^resize_inode -J size=4 -b 4096' [xfs]='-qK' [btrfs]='-qK')
+	local -A mkfs=([ext4]='-q -E nodiscard -O ^resize_inode -J size=4 -b 4096' [xfs]='-qK' [btrfs]='-qK')
 	if [ "$1" = tmpfs ]; then
 		device=none
 	else
 		! in_guest || modprobe -a crc32c_generic "$1"
 		grep -qw "$1" /proc/filesystems || modprobe "$1" || skip "this kernel has no $1"
-		if [ $# = 1 ]; then new_loop 400M; else options[ext4]='-q -O ^has_journal'; fi
+		if [ $# = 1 ]; then new_loop 400M; else mkfs[ext4]='-q -O ^has_journal'; fi
 		# shellcheck disable=SC2086
-		"mkfs.$1" ${options[$1]} "$device" >/dev/null
+		"mkfs.$1" ${mkfs[$1]} "$device" >/dev/null
 	fi
 	mkdir "$HERE/$1-${#undo[@]}"
 	mount -t "$1" "$device" "$HERE/$1-${#undo[@]}"

@@ -7,13 +7,13 @@
 
 TEST(a_return_is_told_from_the_same_byte_in_an_operand)
 {
-	static const char code[] = "\xf3\x0f\x1e\xfa" /* endbr64 */
-				   "\x89\xc3" /* mov %eax,%ebx */
+	static const char code[] = "\xf3\x0f\x1e\xfa"			      /* endbr64 */
+				   "\x89\xc3"				      /* mov %eax,%ebx */
 				   "\x48\xb8\xc3\xc3\xc3\xc3\xc3\xc3\xc3\xc3" /* movabs */
-				   "\x66\xf7\x44\x24\xc3\xc3\xc3" /* testw */
-				   "\xf7\xd3" /* not %ebx */
-				   "\xc4\xe3\x79\x16\xc3\xc3" /* vpextrd */
-				   "\x74\x01" /* je */
+				   "\x66\xf7\x44\x24\xc3\xc3\xc3"	      /* testw */
+				   "\xf7\xd3"				      /* not %ebx */
+				   "\xc4\xe3\x79\x16\xc3\xc3"		      /* vpextrd */
+				   "\x74\x01"				      /* je */
 				   "\xc3"
 				   "\xf3\xc3";
 	u64_vec offsets = {};
@@ -29,8 +29,8 @@ TEST(code_that_is_not_certain_is_refused)
 {
 	u64_vec offsets = {};
 
-	assert_false(RETURNS("\x06\xc3", &offsets)); /* no such instruction */
-	assert_false(RETURNS("\xc3\xb8\x01", &offsets)); /* cut short */
+	assert_false(RETURNS("\x06\xc3", &offsets));		 /* no such instruction */
+	assert_false(RETURNS("\xc3\xb8\x01", &offsets));	 /* cut short */
 	assert_false(RETURNS("\xeb\x01\x89\xc3\xc3", &offsets)); /* a jump into an instruction */
 	vec_free(&offsets);
 }

@@ -29,7 +29,8 @@ static struct addrinfo *parse(char **args)
 
 static int open_socket(const struct addrinfo *address, int flags)
 {
-	int fd = socket(address->ai_family, SOCK_STREAM | flags, getenv("MPTCP") ? IPPROTO_MPTCP : 0);
+	int fd = socket(address->ai_family, SOCK_STREAM | flags,
+			getenv("MPTCP") ? IPPROTO_MPTCP : 0);
 
 	CHECK(fd >= 0);
 	return fd;
@@ -83,7 +84,10 @@ static int accept_by_socketcall(int listener)
 		args = mmap(NULL, 12, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
 	args[0] = listener;
-	__asm__ volatile("int $0x80" : "+a"(result) : "b"(SYS_ACCEPT), "c"(args) : "memory", "r8", "r9", "r10", "r11");
+	__asm__ volatile("int $0x80"
+			 : "+a"(result)
+			 : "b"(SYS_ACCEPT), "c"(args)
+			 : "memory", "r8", "r9", "r10", "r11");
 	return result;
 }
 
@@ -93,7 +97,8 @@ static int accept_by_io_uring(int listener)
 	int ring = (int)syscall(SYS_io_uring_setup, 1, &params), fd;
 	struct io_uring_sqe *request =
 		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
-	char *queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+	char *queues =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
 
 	CHECK(request != MAP_FAILED && queues != MAP_FAILED);
 	*request = (struct io_uring_sqe){ .opcode = IORING_OP_ACCEPT, .fd = listener };

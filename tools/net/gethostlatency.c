@@ -17,8 +17,8 @@
 struct state {
 	const char *libc;
 	struct uprobes uprobes;
-	struct dict files;    /* that have been tried, by identity */
-	struct dict familiar; /* the roots and inode numbers that have been looked at */
+	struct dict files;		  /* that have been tried, by identity */
+	struct dict familiar;		  /* the roots and inode numbers that have been looked at */
 	const struct libc_notice *notice; /* being handled, or NULL */
 	u32 last_pid, misses;
 	int err;
@@ -51,7 +51,8 @@ static const struct column columns[] = {
 	COLUMN_CLOCK(struct row, event.header),
 	COLUMN_PID(struct row, event.header),
 	COLUMN_COMM(struct row, event.header),
-	COLUMN(struct row, event.latency, COL_UINT, "latency_ns", "LATms", 10, SCALED(NS_PER_MS, 3)),
+	COLUMN(struct row, event.latency, COL_UINT, "latency_ns", "LATms", 10,
+	       SCALED(NS_PER_MS, 3)),
 	COLUMN(struct row, host, COL_STRING, "host", "HOST", 0),
 	COLUMN(struct row, remark, COL_STRING, NULL, "", 0),
 	COLUMN(struct row, function, COL_STRING, "function", NULL, 0),
@@ -89,10 +90,11 @@ static int probe_file(struct job *job, int fd, const char *path)
 
 	for (size_t i = 0; !err && i < RESOLVERS; i++) {
 		int found = uprobes_attach(&state->uprobes, &file, resolvers[i].function,
-						  resolvers[i].program, "leave");
+					   resolvers[i].program, "leave");
 
 		if (found == -ENOEXEC)
-			job_note(job, "some lookups through %s are missed: %s", path, error_cause());
+			job_note(job, "some lookups through %s are missed: %s", path,
+				 error_cause());
 		else if (found < 0)
 			err = found;
 		else
@@ -137,9 +139,11 @@ static void adopt_libc(void *context, int fd, const char *path)
 	else if (result < 0)
 		job_note(job, "lookups through %s are missed: %s", path, error_cause());
 	else if (notice && notice->novelty.inode)
-		job_note(job, "pid %u brought a new libc, %s: any lookup in its first %llu ms was missed",
-			 notice->header.pid, path,
-			 (monotonic_ns() - notice->header.time) / NS_PER_MS + 1);
+		job_note(
+			job,
+			"pid %u brought a new libc, %s: any lookup in its first %llu ms was missed",
+			notice->header.pid, path,
+			(monotonic_ns() - notice->header.time) / NS_PER_MS + 1);
 }
 
 static void follow_notice(struct job *job, const struct libc_notice *notice)
@@ -159,8 +163,10 @@ static void follow_notice(struct job *job, const struct libc_notice *notice)
 	if (!novelty->inode || dict_get(&state->familiar, &key, sizeof(key)))
 		return;
 	if (state->misses++ < MISSES_NOTED_MAX)
-		job_note(job, "the libc of pid %u (%.16s) was out of reach, so its lookups may be missed",
-			 notice->header.pid, notice->header.comm);
+		job_note(
+			job,
+			"the libc of pid %u (%.16s) was out of reach, so its lookups may be missed",
+			notice->header.pid, notice->header.comm);
 }
 
 static int attach_chosen(struct job *job, const char *path)
@@ -197,7 +203,8 @@ static void drain(void *ring)
 static int begin(struct job *job)
 {
 	const struct state *state = job->state;
-	long result = state->libc ? 0 : probe_iterate(&job->probe, "list_running", drain, &job->events);
+	long result =
+		state->libc ? 0 : probe_iterate(&job->probe, "list_running", drain, &job->events);
 
 	return (int)MIN(result, 0);
 }
@@ -232,7 +239,8 @@ const struct tool gethostlatency_tool = {
 	.summary = "how long lookups of host names take",
 	.cost = "a few microseconds for each lookup through a probed libc. Without -l it also runs briefly at the end of every system call on the host.",
 	.subject = "lookups",
-	.if_empty = "Go, c-ares and other resolvers of their own bypass libc, and a static program needs -l",
+	.if_empty =
+		"Go, c-ares and other resolvers of their own bypass libc, and a static program needs -l",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &gethostlatency_image,

@@ -50,7 +50,8 @@ const struct tool tcpaccept_tool = {
 	.summary = "every incoming TCP connection that a process accepts",
 	.cost = "runs briefly at the end of every system call on the host.",
 	.subject = "accepted connections",
-	.if_empty = "those that wait in a queue, or are accepted through io_uring, show in tcpstates",
+	.if_empty =
+		"those that wait in a queue, or are accepted through io_uring, show in tcpstates",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &tcpaccept_image,

@@ -89,7 +89,8 @@ static void show_unanswered(void *context, const void *key, const void *value)
 
 int connect_report(struct job *job)
 {
-	return job->probe.window.open ? 0 : map_visit(&job->probe, "attempts", show_unanswered, job);
+	return job->probe.window.open ? 0
+				      : map_visit(&job->probe, "attempts", show_unanswered, job);
 }
 
 /* A stream of events has no last report. */
@@ -103,13 +104,17 @@ const struct tool tcpconnect_tool = {
 	.summary = "every outgoing TCP connection, and why it failed",
 	.cost = "runs at each change of a TCP socket's state, and briefly at the end of every system call on the host.",
 	.subject = "connects",
-	.if_empty = "connections that are already open show in tcptop, and incoming ones in tcpaccept",
+	.if_empty =
+		"connections that are already open show in tcptop, and incoming ones in tcpaccept",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &connect_image,
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct connect_state),
-	.stages = { .prepare = prepare, .configure = connect_configure, .report = connect_report, .conclude = connect_conclude },
+	.stages = { .prepare = prepare,
+		    .configure = connect_configure,
+		    .report = connect_report,
+		    .conclude = connect_conclude },
 	.event = connect_event,
 };

@@ -21,7 +21,8 @@ static const struct column columns[] = {
 	COLUMN_PORT(struct connect_row, lport, "LPORT", SHOWN_IF(struct connect_state, lport)),
 	COLUMN_ADDRESS(struct connect_row, raddr, "DADDR"),
 	COLUMN_PORT(struct connect_row, rport, "DPORT"),
-	COLUMN(struct connect_row, event.latency, COL_UINT, NULL, "LAT(ms)", 8, SCALED(NS_PER_MS, 2)),
+	COLUMN(struct connect_row, event.latency, COL_UINT, NULL, "LAT(ms)", 8,
+	       SCALED(NS_PER_MS, 2)),
 	COLUMNS_CONNECT,
 	{},
 };
@@ -46,6 +47,9 @@ const struct tool tcpconnlat_tool = {
 	.positionals = positionals,
 	.columns = columns,
 	.state_size = sizeof(struct connect_state),
-	.stages = { .prepare = tcp_prepare, .configure = connect_configure, .report = connect_report, .conclude = connect_conclude },
+	.stages = { .prepare = tcp_prepare,
+		    .configure = connect_configure,
+		    .report = connect_report,
+		    .conclude = connect_conclude },
 	.event = connect_event,
 };

@@ -73,8 +73,7 @@ static int configure(struct job *job)
 
 	kernel_drop_reasons(kernel, &state->reasons);
 	config->has_reason = kernel_tracepoint_args(kernel, "kfree_skb") > 2;
-	config->has_receiver =
-		kernel_tracepoint_arg(kernel, "kfree_skb", "sock") == 3;
+	config->has_receiver = kernel_tracepoint_arg(kernel, "kfree_skb", "sock") == 3;
 	config->overflow_reason =
 		(u32)kernel_enum_value(kernel, "skb_drop_reason", "SKB_DROP_REASON_" OVERFLOW);
 	return tcp_configure_owners(job) ?: probe_configure(&job->probe, config);
@@ -90,14 +89,17 @@ static int begin(struct job *job)
 	const struct state *state = job->state;
 
 	if (!state->config.has_reason)
-		job_note(job,
-			 "this kernel gives no reason for a drop, and does not report those that TCP makes on an open connection: -K shows where the rest happen");
+		job_note(
+			job,
+			"this kernel gives no reason for a drop, and does not report those that TCP makes on an open connection: -K shows where the rest happen");
 	return 0;
 }
 
 static const char *name_flags(struct buf *text, u32 flags)
 {
-	static const char *const names[] = { "FIN", "SYN", "RST", "PSH", "ACK", "URG", "ECE", "CWR" };
+	static const char *const names[] = {
+		"FIN", "SYN", "RST", "PSH", "ACK", "URG", "ECE", "CWR"
+	};
 
 	text->len = 0;
 	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
@@ -129,7 +131,8 @@ static void event(struct job *job, const void *data, size_t size)
 		.direction = drop->inbound ? "in" : "out",
 		.state = tcp_state_name(drop->state),
 		.flags = name_flags(&state->flags, drop->flags),
-		.reason = drop->overflow ? OVERFLOW : dict_get(&state->reasons, &code, sizeof(code)),
+		.reason =
+			drop->overflow ? OVERFLOW : dict_get(&state->reasons, &code, sizeof(code)),
 		.code = code == NO_REASON ? UNKNOWN : code,
 		.backlog = drop->overflow ? drop->backlog : UNKNOWN,
 	};

@@ -20,7 +20,8 @@ static const struct opt opts[] = {
 	OPT_FLAG('c', "count", struct state, count,
 		 "totals: --count-by netns,laddr,lport,raddr,rport"),
 	OPT_FLAG('s', "sequence", struct state, sequence, "add the sequence number"),
-	OPT_REFUSED('l', "lossprobe", "leave it out: loss probes that resend data are always shown"),
+	OPT_REFUSED('l', "lossprobe",
+		    "leave it out: loss probes that resend data are always shown"),
 	{},
 };
 
@@ -59,7 +60,8 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	struct tcpretrans_config config = {
-		.reports_failures = kernel_tracepoint_args(job_kernel(job), "tcp_retransmit_skb") > 2,
+		.reports_failures =
+			kernel_tracepoint_args(job_kernel(job), "tcp_retransmit_skb") > 2,
 	};
 
 	return tcp_configure_owners(job) ?: probe_configure(&job->probe, &config);
@@ -78,7 +80,8 @@ const struct tool tcpretrans_tool = {
 	.summary = "every TCP retransmit, with the socket's owner",
 	.cost = "runs at each retransmit and change of a TCP socket's state, and briefly at the end of every system call on the host.",
 	.subject = "retransmits",
-	.if_empty = "nothing that was sent from here got lost; a peer's retransmits show on the peer",
+	.if_empty =
+		"nothing that was sent from here got lost; a peer's retransmits show on the peer",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &tcpretrans_image,

@@ -53,8 +53,9 @@ static void event(struct job *job, const void *data, size_t size)
 {
 	const struct state_event *change = data;
 
-	job_emit(job, &(struct row){ *change, ends_of(&change->tcp.flow),
-				     tcp_state_name(change->from), "->", tcp_state_name(change->to) });
+	job_emit(job,
+		 &(struct row){ *change, ends_of(&change->tcp.flow), tcp_state_name(change->from),
+				"->", tcp_state_name(change->to) });
 }
 
 const struct tool tcpstates_tool = {

@@ -38,8 +38,10 @@ static const struct column columns[] = {
 	COLUMN_ENDPOINT(struct row, local, "LADDR"),
 	COLUMN_ENDPOINT(struct row, remote, "RADDR"),
 	COLUMNS_FLOW(struct row),
-	COLUMN(struct row, traffic.rx_bytes, COL_UINT, "rx_bytes", "RX_KB", 8, SUM, SCALED(1024, 0)),
-	COLUMN(struct row, traffic.tx_bytes, COL_UINT, "tx_bytes", "TX_KB", 8, SUM, SCALED(1024, 0)),
+	COLUMN(struct row, traffic.rx_bytes, COL_UINT, "rx_bytes", "RX_KB", 8, SUM,
+	       SCALED(1024, 0)),
+	COLUMN(struct row, traffic.tx_bytes, COL_UINT, "tx_bytes", "TX_KB", 8, SUM,
+	       SCALED(1024, 0)),
 	{},
 };
 
@@ -77,7 +79,8 @@ const struct tool tcptop_tool = {
 	.summary = "the TCP connections that move the most bytes",
 	.cost = "goes through the open files once for a report, and runs briefly at the end of every system call on the host. Nothing runs for a packet.",
 	.subject = "TCP bytes",
-	.if_empty = "only payload counts, and only of sockets that a process holds, not the kernel's own, such as NFS's",
+	.if_empty =
+		"only payload counts, and only of sockets that a process holds, not the kernel's own, such as NFS's",
 	.examples = examples,
 	.shape = &top_shape,
 	.bpf = &tcptop_image,

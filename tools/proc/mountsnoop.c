@@ -119,7 +119,7 @@ static int release(struct job *job)
 const struct tool mountsnoop_tool = {
 	.name = "mountsnoop",
 	.summary = "every call that mounts, unmounts or changes a mount",
-	.cost = "runs for a few nanoseconds at the end of every system call on the host.",
+	.cost = "runs briefly at the end of every system call on the host.",
 	.subject = "mount calls",
 	.if_empty = "mounts that come by propagation, or go with their namespace, take no call",
 	.examples = examples,

@@ -5,8 +5,6 @@ from harness import WORK, Start, compare, end, gated, heading, kernel_ns, run_ga
 CONNECTIONS = 20_000
 
 
-
-
 def per_connection(start: Start, name: str) -> float:
     load = gated("unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh",
                  WORK, "tcp-churn", "127.0.0.1", "80", str(CONNECTIONS))

@@ -4,25 +4,12 @@ import json
 import statistics
 import subprocess
 import tempfile
-import time
 
-from harness import (QUIET, ROUNDS, WORK, Start, compare, end, fdinfo, gated, heading, kernel_ns_during,
-                     run_gated, start_ours, stop)
+from harness import (ROUNDS, WORK, Start, compare, end, gated, heading, kernel_ns_during, run_gated, start_ours,
+                     stop)
 
 COUNTED_CALLS = 1_000_000
 SHOWN_CALLS = 100_000
-
-
-def start_peer_with_tracefs(name: str, *arguments: str) -> subprocess.Popen:
-    """libbpf-tools' syscount needs tracefs, which it gets in a mount namespace of its own."""
-    script = 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
-    tool = subprocess.Popen(["unshare", "-m", "sh", "-c", script, "sh", f"/usr/sbin/{name}", *arguments], **QUIET)
-    while not fdinfo(tool.pid, "link_id"):
-        if tool.poll() is not None:
-            raise SystemExit(f"bench: libbpf-tools' {name} does not start on this kernel")
-        time.sleep(0.05)
-    time.sleep(0.3)  # it gives no sign of having attached the rest
-    return tool
 
 
 def per_counted_call(start: Start, *options: str) -> float:
@@ -53,7 +40,7 @@ def per_shown_call(start: Start | None, output: str) -> float:
 
 heading("In-kernel ns per system call")
 for flags in ([], ["-L"], ["-P"]):
-    compare(" ".join(["syscount", *flags]), lambda start: per_counted_call(start, *flags), start_peer_with_tracefs)
+    compare(" ".join(["syscount", *flags]), lambda start: per_counted_call(start, *flags))
 
 heading("Added ns per call of the target", "strace -T -f")
 with tempfile.TemporaryDirectory() as folder:
