@@ -14,8 +14,21 @@
 		grep -q '^Cost: ' text
 		[ "$(wc -L <text)" -le 100 ]
 		[ -s "$ROOT/docs/tools/$tool.md" ]
+		grep -qF "(tools/$tool.md)" "$ROOT/docs/tools.md"
 	done
 	[[ $("$BPFLIGHT" --version) =~ ^bpflight\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
+}
+
+@test "every tool starts with every kind of scope at once, or refuses scopes" {
+	host_only 'this starts every tool'
+	new_cgroup "$(cgroup_mount)"
+	WORK_COMM=scoped holding "$WORK" parked 1
+	echo "$pid" >"$cgroup/cgroup.procs"
+	for tool in $("$BPFLIGHT" list | awk 'NR > 1 {print $1}'); do
+		echo "$tool"
+		trace "$tool" --duration 1ms --pid "$pid" --tid "$pid" --tree "$pid" --cgroup "$cgroup" --comm scoped --uid root ||
+			warned 'takes no scope'
+	done
 }
 
 @test "a link named after a tool runs that tool" {

@@ -74,8 +74,15 @@ static void retransmits_by_counters(struct triage *triage)
 	suggest(triage, finding, "tcpretrans --count-by comm,raddr,rport,state");
 }
 
+/* A client may try IPv6 in vain, or race two addresses; and some connects are just under way. */
 static bool has_failed(const struct tally_row *row)
 {
+	u64 waited = number_of(row, "latency_ns") / row->records;
+
+	if (text_is(row, "error", "ENETUNREACH") && strchr(text_of(row, "raddr"), ':'))
+		return false;
+	if (text_is_among(row, "error", " ECANCELED EINPROGRESS "))
+		return waited >= UNANSWERED_NS;
 	return text_of(row, "error");
 }
 

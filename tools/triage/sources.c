@@ -102,6 +102,8 @@ static void observe(void *context, const struct view *view, const struct record 
 		add_to_figure(source->figure, source->job, record->hist);
 	if (source == &source->triage->sources[FROM_PROFILE])
 		count_leaf(source->triage, record->stack);
+	else if (record->other)
+		source->tally.left_out++;
 	else if (source->tally.fields->keys[0])
 		tally_add(&source->tally, view, record);
 }

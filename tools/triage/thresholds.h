@@ -30,6 +30,7 @@ struct grades {
 #define SLOW_SSD_NS (8 * NS_PER_MS)
 #define SLOW_SPINDLE_NS (20 * NS_PER_MS)
 #define SLOW_TAIL_NS (250 * NS_PER_MS)
+#define UNANSWERED_NS (200 * NS_PER_MS)
 #define STUCK_NS (5 * NS_PER_SEC)
 #define STUCK_PERCENT 80 /* of a shorter run */
 #define LOCK_WAITS_MIN 4
