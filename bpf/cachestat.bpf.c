@@ -81,48 +81,40 @@ static __always_inline struct cache_counts *counts_for(struct inode *inode)
 	return totals();
 }
 
-SEC("tp_btf/mm_filemap_add_to_page_cache")
-int added(u64 *ctx)
+static __always_inline int count_folio(const u64 *ctx, bool added)
 {
 	struct page *folio = (void *)address_of((void *)ctx[0]);
 	struct inode *inode = folio_inode(folio);
 	struct cache_counts *counts = counts_for(inode);
-	u64 first, pages;
+	u64 first, pages, were_fresh;
 
 	if (!counts)
 		return 0;
 	first = folio_index(folio);
 	pages = folio_pages(folio);
-	add_to(&counts->misses, pages);
-	change_pages((u64)inode, first, first + pages - 1, true);
+	were_fresh = change_pages((u64)inode, first, first + pages - 1, added);
+	add_to(&counts->misses, added ? pages : -were_fresh);
+	if (!added)
+		add_to(&counts->dirtied, pages);
 	return 0;
 }
 
-static __always_inline int count_dirtied(struct page *folio)
+SEC("tp_btf/mm_filemap_add_to_page_cache")
+int added(u64 *ctx)
 {
-	struct inode *inode = folio_inode(folio);
-	struct cache_counts *counts = counts_for(inode);
-	u64 first, pages;
-
-	if (!counts)
-		return 0;
-	first = folio_index(folio);
-	pages = folio_pages(folio);
-	add_to(&counts->dirtied, pages);
-	add_to(&counts->misses, -use_pages(inode, first, first + pages - 1));
-	return 0;
+	return count_folio(ctx, true);
 }
 
 SEC("?tp_btf/writeback_dirty_folio")
 int dirtied_folio(u64 *ctx)
 {
-	return count_dirtied((void *)address_of((void *)ctx[0]));
+	return count_folio(ctx, false);
 }
 
 SEC("?tp_btf/writeback_dirty_page")
 int dirtied_page(u64 *ctx)
 {
-	return count_dirtied((void *)address_of((void *)ctx[0]));
+	return count_folio(ctx, false);
 }
 
 SEC("?tp_btf/mm_filemap_get_pages")

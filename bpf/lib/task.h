@@ -94,8 +94,7 @@ static __always_inline u32 task_state(struct task_struct *task)
 
 static __always_inline bool task_in_iowait(struct task_struct *task)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro has no default
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
 	return runtime.typed_tasks ? BPF_CORE_READ_BITFIELD(task, in_iowait)
 				   : BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 }

@@ -4,7 +4,7 @@ HOST_ONLY='this does not depend on the kernel'
 # shellcheck source=tests/live/triage.bash
 . "$BATS_TEST_DIRNAME/triage.bash"
 
-failing=("$WORK" opens 1000000000 missing)
+failing=("$WORK" opens 1000000000 sought-in-vain)
 
 @test "triage blames the process in its scope and no bystander, and its next commands run" {
 	WORK_COMM=bystander background "${failing[@]}"
@@ -16,7 +16,7 @@ failing=("$WORK" opens 1000000000 missing)
 		"records(\"cpu_user\") | map(.pid) == [$pid]" 'records("hot_function") | length > 0' \
 		'records("counters") | map(.name) | contains(["load", "cpu", "core", "pressure", "memory", "tcp", "kernel"])' \
 		'records("cost")[0] | .cpu_ns > 0 and .map_bytes > 0'
-	run ! grep -qE 'bystander|missing' out
+	run ! grep -qE 'bystander|sought-in-vain' out
 	next_commands_run
 }
 
@@ -26,7 +26,7 @@ failing=("$WORK" opens 1000000000 missing)
 	echo "$pid" >"$cgroup/cgroup.procs"
 	release "$pid"
 	"$BPFLIGHT" triage --cgroup "$cgroup" 1 >out
-	[ "$(grep -E '^[A-Z]' out | tail -n +2 | xargs)" = 'Findings Checklist Where time goes Checks' ]
+	[ "$(grep -xE '[A-Z][a-z ]+' out | xargs)" = 'Findings Checklist Where time goes Checks' ]
 	[ "$(wc -L <out)" -le 100 ]
 	run ! grep -qP '[\x00-\x09\x0b-\x1f]|secret' out
 	"$BPFLIGHT" triage --args -p "$pid" 1 >out
