@@ -106,19 +106,16 @@ static void lift_causes(struct finding **findings, size_t count)
 static void add_check(struct triage *triage, const struct rule *rule, size_t found)
 {
 	struct line *line = incident_add_line(&triage->incident, SECTION_CHECKS, "check");
-	bool ran = source_ran(triage, rule->source);
+	const struct job *job =
+		rule->source == FROM_COUNTERS ? NULL : triage->sources[rule->source].job;
+	const char *by = job ? job->tool->name : "counters", *status = found ? "found" : "healthy";
 
+	if (job && job->failure)
+		by = rule->by_counters ? "counters" : NULL;
 	fact_text(&line->facts, "kind", rule->kind);
-	fact_text(&line->facts, "status",
-		  found			     ? "found"
-		  : ran || rule->by_counters ? "healthy"
-					     : "unchecked");
-	fact_text(&line->facts, "by",
-		  rule->source != FROM_COUNTERS && ran
-			  ? triage->sources[rule->source].job->tool->name
-		  : ran || rule->by_counters ? "counters"
-					     : NULL);
-	fact_text(&line->facts, "reason", ran ? NULL : triage->sources[rule->source].job->failure);
+	fact_text(&line->facts, "status", by ? status : "unchecked");
+	fact_text(&line->facts, "by", by);
+	fact_text(&line->facts, "reason", job ? job->failure : NULL);
 	fact_number(&line->facts, "findings", found);
 	if (found > FINDINGS_PER_KIND) {
 		line->label = "left out";

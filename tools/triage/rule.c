@@ -20,14 +20,12 @@ double share(const struct triage *triage, u64 ns)
 	return percent(ns, triage->window);
 }
 
-struct finding *find(struct triage *triage, enum severity severity, u64 cost_ns, const char *title)
+void begin_finding(struct triage *triage, enum severity severity, u64 cost_ns, const char *title)
 {
-	struct finding *finding = incident_add_finding(&triage->incident);
-
-	*finding = (struct finding){
+	triage->finding = incident_add_finding(&triage->incident);
+	*triage->finding = (struct finding){
 		.kind = triage->kind, .title = title, .severity = severity, .cost_ns = cost_ns
 	};
-	return finding;
 }
 
 static const char *command_line(struct triage *triage, u32 pid)
@@ -57,23 +55,22 @@ static bool is_alive(u32 pid, const char *comm)
 	       (!comm || proc_has_comm(pid, comm));
 }
 
-const char *blame(struct triage *triage, struct finding *finding, u32 pid, const char *comm,
-		  const char *cgroup)
+const char *blame(struct triage *triage, u32 pid, const char *comm, const char *cgroup)
 {
 	bool alive = is_alive(pid, comm);
 
-	fact_number(&finding->subject, "pid", pid ? pid : UNKNOWN);
-	fact_text(&finding->subject, "comm", comm);
-	fact_text(&finding->subject, "cgroup", cgroup);
+	fact_number(subject(triage), "pid", pid ? pid : UNKNOWN);
+	fact_text(subject(triage), "comm", comm);
+	fact_text(subject(triage), "cgroup", cgroup);
 	if (triage->with_args)
-		fact_text(&finding->subject, "args", alive ? command_line(triage, pid) : NULL);
+		fact_text(subject(triage), "args", alive ? command_line(triage, pid) : NULL);
 	if (alive)
 		return words(triage, " --pid %u", pid);
 	return comm && *comm && *comm != '[' ? words(triage, " --comm %s", quoted(triage, comm))
 					     : "";
 }
 
-const char *blame_row(struct triage *triage, struct finding *finding, const struct tally_row *row)
+const char *blame_row(struct triage *triage, const struct tally_row *row)
 {
 	u32 pid = number_of(row, "pid");
 	const char *cgroup = text_of(row, "cgroup");
@@ -83,7 +80,7 @@ const char *blame_row(struct triage *triage, struct finding *finding, const stru
 	dict_for_each(process, &triage->sources[FROM_THREADTIME].tally.rows)
 		if (!cgroup && pid && number_of(process, "pid") == pid)
 			cgroup = text_of(process, "cgroup");
-	return blame(triage, finding, pid, text_of(row, "comm"), cgroup);
+	return blame(triage, pid, text_of(row, "comm"), cgroup);
 }
 
 const char *process_name(struct triage *triage, const struct tally_row *row, u64 processes)
@@ -97,9 +94,9 @@ const char *process_name(struct triage *triage, const struct tally_row *row, u64
 			     : words(triage, "%s (%llu)", comm, pid);
 }
 
-void cite(struct finding *finding, const struct tally_row *row, const char *const *fields)
+void cite(struct triage *triage, const struct tally_row *row, const char *const *fields)
 {
 	for (; *fields; fields++)
-		fact_number(&finding->evidence, streq(*fields, "records") ? "count" : *fields,
+		fact_number(evidence(triage), streq(*fields, "records") ? "count" : *fields,
 			    number_of(row, *fields));
 }

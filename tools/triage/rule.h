@@ -21,17 +21,25 @@ enum severity grade(double value, struct grades grades);
 /* `ns` as a percentage of the run. */
 double share(const struct triage *triage, u64 ns);
 
-struct finding *find(struct triage *triage, enum severity severity, u64 cost_ns, const char *title);
-/* Names the culprit, and returns the option that scopes a command to it. Any part may be 0 or NULL.
- */
-const char *blame(struct triage *triage, struct finding *finding, u32 pid, const char *comm,
-		  const char *cgroup);
-const char *blame_row(struct triage *triage, struct finding *finding, const struct tally_row *row);
+/* Starts a finding, which the calls below then fill in. */
+void begin_finding(struct triage *triage, enum severity severity, u64 cost_ns, const char *title);
+#define find(triage, severity, cost_ns, ...) \
+	begin_finding(triage, severity, cost_ns, words(triage, __VA_ARGS__))
+#define explain(triage, ...) ((triage)->finding->detail = words(triage, __VA_ARGS__))
+#define subject(triage) (&(triage)->finding->subject)
+#define evidence(triage) (&(triage)->finding->evidence)
+/* Copies numbers from the row to the evidence, under their own keys. The list ends with NULL. */
+void cite(struct triage *triage, const struct tally_row *row, const char *const *fields);
+/* Names the culprit, of which any part may be 0 or NULL. Returns the option that scopes a command
+ * to it. */
+const char *blame(struct triage *triage, u32 pid, const char *comm, const char *cgroup);
+const char *blame_row(struct triage *triage, const struct tally_row *row);
+/* Adds a command, which ends by itself. */
+#define suggest(triage, format, ...)       \
+	vec_push(&(triage)->finding->next, \
+		 words(triage, "bpflight " format " --duration 10", ##__VA_ARGS__))
+
 /* "nginx (812)". For a group, "nginx (812 and 3 more)". */
 const char *process_name(struct triage *triage, const struct tally_row *row, u64 processes);
-/* A command that ends by itself. */
-#define suggest(triage, finding, format, ...) \
-	vec_push(&(finding)->next,            \
-		 words(triage, "bpflight " format " --duration 10", ##__VA_ARGS__))
-/* Copies numbers from the row, under their own keys. The list ends with NULL. */
-void cite(struct finding *finding, const struct tally_row *row, const char *const *fields);
+#define duration_of(triage, row, field) duration(triage, number_of(row, field))
+#define size_of(triage, row, field) size(triage, number_of(row, field))

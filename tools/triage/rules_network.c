@@ -24,38 +24,36 @@ static const char *endpoint(struct triage *triage, const struct tally_row *row)
 				    : words(triage, "%s:%llu", address, number_of(row, "rport"));
 }
 
-static void name_peer(struct finding *finding, const struct tally_row *row)
+static void name_peer(struct triage *triage, const struct tally_row *row)
 {
-	fact_text(&finding->subject, "address", text_of(row, "raddr"));
-	fact_number(&finding->subject, "port", number_of(row, "rport"));
+	fact_text(subject(triage), "address", text_of(row, "raddr"));
+	fact_number(subject(triage), "port", number_of(row, "rport"));
 }
 
 static void retransmits(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_TCPRETRANS, KEYS("netns"), "segments", NULL) {
+	for_each_ranked(row, triage, FROM_TCPRETRANS, LIST("netns"), "segments", NULL) {
 		u64 segments = number_of(row, "segments");
 		/* Only our own namespace's counters say how many segments were sent. */
 		bool ours = number_of(row, "netns") == proc_namespace(getpid(), "net");
 		enum severity severity =
 			ours ? grade(retransmitted(triage, segments), RETRANSMITTED)
 			     : grade(per_second(triage, segments), RETRANSMITS_ELSEWHERE);
-		struct finding *finding;
 
 		if (!severity || segments < RETRANSMITS_MIN)
 			continue;
-		finding = find(triage, severity, row->records * RETRANSMIT_COST_NS,
-			       words(triage, "TCP is losing packets, most of all from %s to %s",
-				     process_name(triage, row, 1), endpoint(triage, row)));
-		finding->detail = words(
-			triage, "%llu segments of %llu connection%s were sent again, %s.", segments,
+		find(triage, severity, row->records * RETRANSMIT_COST_NS,
+		     "TCP is losing packets, most of all from %s to %s",
+		     process_name(triage, row, 1), endpoint(triage, row));
+		explain(triage, "%llu segments of %llu connection%s were sent again, %s.", segments,
 			row->members, plural(row->members),
 			ours ? words(triage, "%.1f%% of all", retransmitted(triage, segments))
 			     : words(triage, "in network namespace %llu", number_of(row, "netns")));
-		blame_row(triage, finding, row);
-		name_peer(finding, row);
-		fact_number(&finding->subject, "local_port", number_of(row, "lport"));
-		cite(finding, row, KEYS("segments"));
-		suggest(triage, finding, "tcpretrans --count-by comm,raddr,rport,state");
+		blame_row(triage, row);
+		name_peer(triage, row);
+		fact_number(subject(triage), "local_port", number_of(row, "lport"));
+		cite(triage, row, LIST("segments"));
+		suggest(triage, "tcpretrans --count-by comm,raddr,rport,state");
 	}
 }
 
@@ -63,15 +61,14 @@ static void retransmits_by_counters(struct triage *triage)
 {
 	u64 segments = tcp_counter(triage, "Tcp.RetransSegs");
 	enum severity severity = grade(retransmitted(triage, segments), RETRANSMITTED);
-	struct finding *finding;
 
 	if (!severity || segments < RETRANSMITS_MIN)
 		return;
-	finding = find(triage, severity, segments * RETRANSMIT_COST_NS, "TCP is losing packets");
-	finding->detail = words(triage, "%llu segments were sent again, %.1f%% of all.", segments,
-				retransmitted(triage, segments));
-	fact_number(&finding->evidence, "segments", segments);
-	suggest(triage, finding, "tcpretrans --count-by comm,raddr,rport,state");
+	find(triage, severity, segments * RETRANSMIT_COST_NS, "TCP is losing packets");
+	explain(triage, "%llu segments were sent again, %.1f%% of all.", segments,
+		retransmitted(triage, segments));
+	fact_number(evidence(triage), "segments", segments);
+	suggest(triage, "tcpretrans --count-by comm,raddr,rport,state");
 }
 
 /* A client may try IPv6 in vain, or race two addresses; and some connects are just under way. */
@@ -81,34 +78,31 @@ static bool has_failed(const struct tally_row *row)
 
 	if (text_is(row, "error", "ENETUNREACH") && strchr(text_of(row, "raddr"), ':'))
 		return false;
-	if (text_is_among(row, "error", " ECANCELED EINPROGRESS "))
+	if (text_is_among(row, "error", LIST("ECANCELED", "EINPROGRESS")))
 		return waited >= UNANSWERED_NS;
 	return text_of(row, "error");
 }
 
 static void connect_failures(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_TCPCONNECT, KEYS("raddr", "rport"), "records",
+	for_each_ranked(row, triage, FROM_TCPCONNECT, LIST("raddr", "rport"), "records",
 			has_failed) {
 		enum severity severity = grade((double)row->records, FAILED_CONNECTS);
-		struct finding *finding;
 
 		if (!severity)
 			break;
-		finding = find(
-			triage, severity,
-			MAX(number_of(row, "latency_ns"), row->records * FAILED_CONNECT_COST_NS),
-			words(triage, "%s cannot connect to %s", process_name(triage, row, 1),
-			      endpoint(triage, row)));
-		finding->detail =
-			words(triage, "%llu connects failed, most with %s, after %s on average.",
-			      row->records, text_of(row, "error"),
-			      duration(triage, number_of(row, "latency_ns") / row->records));
-		blame_row(triage, finding, row);
-		name_peer(finding, row);
-		cite(finding, row, KEYS("records", "latency_ns"));
-		fact_text(&finding->evidence, "error", text_of(row, "error"));
-		suggest(triage, finding, "tcpconnect -P %llu", number_of(row, "rport"));
+		find(triage, severity,
+		     MAX(number_of(row, "latency_ns"), row->records * FAILED_CONNECT_COST_NS),
+		     "%s cannot connect to %s", process_name(triage, row, 1),
+		     endpoint(triage, row));
+		explain(triage, "%llu connects failed, most with %s, after %s on average.",
+			row->records, text_of(row, "error"),
+			duration(triage, number_of(row, "latency_ns") / row->records));
+		blame_row(triage, row);
+		name_peer(triage, row);
+		cite(triage, row, LIST("records", "latency_ns"));
+		fact_text(evidence(triage), "error", text_of(row, "error"));
+		suggest(triage, "tcpconnect -P %llu", number_of(row, "rport"));
 	}
 }
 
@@ -119,39 +113,35 @@ static bool is_overflow(const struct tally_row *row)
 
 static void overflows(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_TCPDROP, KEYS("netns", "lport"), "records", is_overflow) {
+	for_each_ranked(row, triage, FROM_TCPDROP, LIST("netns", "lport"), "records", is_overflow) {
 		u64 port = number_of(row, "lport");
-		struct finding *finding = find(
-			triage, grade((double)row->records, OVERFLOWS),
-			row->records * OVERFLOW_COST_NS,
-			words(triage, "%s does not accept connections on port %llu fast enough",
-			      process_name(triage, row, 1), port));
 
-		finding->detail = words(
-			triage,
+		find(triage, grade((double)row->records, OVERFLOWS),
+		     row->records * OVERFLOW_COST_NS,
+		     "%s does not accept connections on port %llu fast enough",
+		     process_name(triage, row, 1), port);
+		explain(triage,
 			"Its queue of %llu was full for %llu attempt%s, each of which then waits a second or more.",
 			number_of(row, "backlog"), row->records, plural(row->records));
-		suggest(triage, finding, "offcputime%s", blame_row(triage, finding, row));
-		suggest(triage, finding, "tcpdrop --count-by reason,lport,comm");
-		fact_number(&finding->subject, "port", port);
-		cite(finding, row, KEYS("records", "backlog"));
+		suggest(triage, "offcputime%s", blame_row(triage, row));
+		suggest(triage, "tcpdrop --count-by reason,lport,comm");
+		fact_number(subject(triage), "port", port);
+		cite(triage, row, LIST("records", "backlog"));
 	}
 }
 
 static void overflows_by_counters(struct triage *triage)
 {
 	u64 count = tcp_counter(triage, "TcpExt.ListenOverflows");
-	struct finding *finding;
 
 	if (!count)
 		return;
-	finding = find(triage, grade((double)count, OVERFLOWS), count * OVERFLOW_COST_NS,
-		       "a server does not accept connections fast enough");
-	finding->detail = words(
-		triage, "A listen queue was full for %llu attempt%s; ss -ltn shows which are now.",
+	find(triage, grade((double)count, OVERFLOWS), count * OVERFLOW_COST_NS,
+	     "a server does not accept connections fast enough");
+	explain(triage, "A listen queue was full for %llu attempt%s; ss -ltn shows which are now.",
 		count, plural(count));
-	fact_number(&finding->evidence, "count", count);
-	suggest(triage, finding, "tcpdrop --count-by reason,lport,comm");
+	fact_number(evidence(triage), "count", count);
+	suggest(triage, "tcpdrop --count-by reason,lport,comm");
 }
 
 const struct rule network_rules[] = {

@@ -21,10 +21,9 @@ static u64 family_cpu(struct triage *triage, const struct tally_row *execs)
 
 static void exec_storm(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_EXECSNOOP, KEYS("pcomm"), "records", NULL) {
+	for_each_ranked(row, triage, FROM_EXECSNOOP, LIST("pcomm"), "records", NULL) {
 		double rate = per_second(triage, row->records);
 		enum severity severity;
-		struct finding *finding;
 		u64 spent;
 
 		if (!grade(rate, COSTLY_EXECS))
@@ -34,27 +33,25 @@ static void exec_storm(struct triage *triage)
 				 share(triage, spent) >= EXEC_STORM_CPU ? COSTLY_EXECS : ANY_EXECS);
 		if (!severity)
 			continue;
-		finding =
-			find(triage, severity, spent,
-			     words(triage, "%s (%llu) starts %.0f programs a second, most often %s",
-				   text_of(row, "pcomm"), number_of(row, "ppid"), rate,
-				   text_of(row, "comm")));
-		finding->detail = words(
-			triage,
+		find(triage, severity, spent,
+		     "%s (%llu) starts %.0f programs a second, most often %s",
+		     text_of(row, "pcomm"), number_of(row, "ppid"), rate, text_of(row, "comm"));
+		explain(triage,
 			"These %llu execs and their parent used %.2f CPUs, mostly in processes too brief for top to show.",
 			row->records, share(triage, spent) / 100);
-		blame(triage, finding, number_of(row, "ppid"), text_of(row, "pcomm"), NULL);
-		fact_text(&finding->subject, "program", text_of(row, "comm"));
-		cite(finding, row, KEYS("records"));
-		fact_number(&finding->evidence, "cpu_ns", spent);
-		suggest(triage, finding, "execsnoop --count-by pcomm,filename");
+		blame(triage, number_of(row, "ppid"), text_of(row, "pcomm"), NULL);
+		fact_text(subject(triage), "program", text_of(row, "comm"));
+		cite(triage, row, LIST("records"));
+		fact_number(evidence(triage), "cpu_ns", spent);
+		suggest(triage, "execsnoop --count-by pcomm,filename");
 	}
 }
 
 static bool has_crashed(const struct tally_row *row)
 {
-	return text_is_among(row, "signal_name",
-			     " SIGSEGV SIGABRT SIGBUS SIGILL SIGFPE SIGSYS SIGTRAP ");
+	return text_is_among(
+		row, "signal_name",
+		LIST("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGSYS", "SIGTRAP"));
 }
 
 /* For these programs, a status of 1 is an answer. */
@@ -63,38 +60,38 @@ static bool has_failed(const struct tally_row *row)
 	if (text_of(row, "signal_name"))
 		return text_is(row, "signal_name", "SIGKILL");
 	return !text_is_among(row, "comm",
-			      " grep egrep fgrep pgrep pidof test [ cmp diff expr which getent ");
+			      LIST("grep", "egrep", "fgrep", "pgrep", "pidof", "test", "[", "cmp",
+				   "diff", "expr", "which", "getent"));
 }
 
 static void report_exits(struct triage *triage, const struct tally_row *row, enum severity severity)
 {
-	const char *comm = text_of(row, "comm"), *signal_name = text_of(row, "signal_name");
+	const char *comm = text_of(row, "comm"), *signal_name = text_of(row, "signal_name"), *scope;
 	const char *how =
 		signal_name ? words(triage, "died of %s", signal_name)
 			    : words(triage, "exited with status %llu", number_of(row, "exit_code"));
-	struct finding *finding = find(
-		triage, severity, severity ? triage->window : 0,
-		words(triage, "%s %s %llu time%s", comm, how, row->records, plural(row->records)));
 
-	finding->detail = words(triage, "It lived for %s on average, and its parent is %s (%llu).",
-				duration(triage, number_of(row, "age_ns") / row->records),
-				text_of(row, "pcomm"), number_of(row, "ppid"));
-	suggest(triage, finding, "%s%s", signal_name ? "sigsnoop" : "syssnoop -x",
-		signal_name ? "" : words(triage, " --comm %s", quoted(triage, comm)));
-	suggest(triage, finding, "exitsnoop -x%s", blame(triage, finding, 0, comm, NULL));
-	fact_number(&finding->subject, "ppid", number_of(row, "ppid"));
-	fact_text(&finding->subject, "pcomm", text_of(row, "pcomm"));
-	cite(finding, row, KEYS("records"));
-	fact_text(&finding->evidence, "signal_name", signal_name);
-	fact_number(&finding->evidence, "exit_code",
+	find(triage, severity, severity ? triage->window : 0, "%s %s %llu time%s", comm, how,
+	     row->records, plural(row->records));
+	explain(triage, "It lived for %s on average, and its parent is %s (%llu).",
+		duration(triage, number_of(row, "age_ns") / row->records), text_of(row, "pcomm"),
+		number_of(row, "ppid"));
+	scope = blame(triage, 0, comm, NULL);
+	suggest(triage, "%s%s", signal_name ? "sigsnoop --received" : "syssnoop -x", scope);
+	suggest(triage, "exitsnoop -x%s", scope);
+	fact_number(subject(triage), "ppid", number_of(row, "ppid"));
+	fact_text(subject(triage), "pcomm", text_of(row, "pcomm"));
+	cite(triage, row, LIST("records"));
+	fact_text(evidence(triage), "signal_name", signal_name);
+	fact_number(evidence(triage), "exit_code",
 		    signal_name ? UNKNOWN : number_of(row, "exit_code"));
 }
 
 static void crash_loop(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_EXITSNOOP, KEYS("comm", "pcomm"), "records", has_crashed)
+	for_each_ranked(row, triage, FROM_EXITSNOOP, LIST("comm", "pcomm"), "records", has_crashed)
 		report_exits(triage, row, grade((double)row->records, CRASHES));
-	for_each_ranked(row, triage, FROM_EXITSNOOP, KEYS("comm", "pcomm"), "records", has_failed)
+	for_each_ranked(row, triage, FROM_EXITSNOOP, LIST("comm", "pcomm"), "records", has_failed)
 		if (grade((double)row->records, FAILED_EXITS))
 			report_exits(triage, row, grade((double)row->records, FAILED_EXITS));
 }
@@ -103,71 +100,67 @@ static void crash_loop(struct triage *triage)
 static bool is_real_failure(const struct tally_row *row)
 {
 	return text_of(row, "error") &&
-	       !text_is_among(
-		       row, "error",
-		       " EAGAIN EINTR EINPROGRESS EALREADY ETIMEDOUT ETIME ECHILD ERESTARTSYS ERESTARTNOINTR ERESTARTNOHAND ERESTART_RESTARTBLOCK ");
+	       !text_is_among(row, "error",
+			      LIST("EAGAIN", "EINTR", "EINPROGRESS", "EALREADY", "ETIMEDOUT",
+				   "ETIME", "ECHILD", "ERESTARTSYS", "ERESTARTNOINTR",
+				   "ERESTARTNOHAND", "ERESTART_RESTARTBLOCK"));
 }
 
 static void syscall_errors(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_SYSCOUNT, KEYS("comm", "syscall", "error"), "count",
+	for_each_ranked(row, triage, FROM_SYSCOUNT, LIST("comm", "syscall", "error"), "count",
 			is_real_failure) {
-		bool exhausted = text_is_among(
-			row, "error",
-			" ENOSPC EDQUOT EROFS EIO EMFILE ENFILE ENOMEM ENOBUFS EADDRNOTAVAIL ");
+		bool exhausted =
+			text_is_among(row, "error",
+				      LIST("ENOSPC", "EDQUOT", "EROFS", "EIO", "EMFILE", "ENFILE",
+					   "ENOMEM", "ENOBUFS", "EADDRNOTAVAIL"));
 		const char *call = text_of(row, "syscall"), *error = text_of(row, "error");
 		u64 count = number_of(row, "count");
 		enum severity severity = exhausted ? grade((double)count, EXHAUSTED_CALLS)
 						   : grade(per_second(triage, count), FAILED_CALLS);
-		struct finding *finding;
 
 		if (!severity)
 			continue;
-		finding = find(triage, severity,
-			       exhausted ? triage->window : count * FAILED_CALL_COST_NS,
-			       words(triage, "%s fails in %s with %s",
-				     process_name(triage, row, row->members), call, error));
-		finding->detail = words(triage, "It did so %llu times, %.0f a second%s.", count,
-					per_second(triage, count),
-					exhausted ? ": something is full or broken" : "");
-		cite(finding, row, KEYS("count"));
-		fact_text(&finding->evidence, "syscall", call);
-		fact_text(&finding->evidence, "error", error);
-		suggest(triage, finding, "syssnoop -x%s", blame_row(triage, finding, row));
+		find(triage, severity, exhausted ? triage->window : count * FAILED_CALL_COST_NS,
+		     "%s fails in %s with %s", process_name(triage, row, row->members), call,
+		     error);
+		explain(triage, "It did so %llu times, %.0f a second%s.", count,
+			per_second(triage, count),
+			exhausted ? ": something is full or broken" : "");
+		cite(triage, row, LIST("count"));
+		fact_text(evidence(triage), "syscall", call);
+		fact_text(evidence(triage), "error", error);
+		suggest(triage, "syssnoop -x%s", blame_row(triage, row));
 	}
 }
 
 static void lock_contention(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_THREADTIME, KEYS("comm", "cgroup"), "lock_ns", NULL) {
+	for_each_ranked(row, triage, FROM_THREADTIME, LIST("comm", "cgroup"), "lock_ns", NULL) {
 		u64 waited = number_of(row, "lock_ns"), waits = number_of(row, "lock_waits");
 		enum severity severity = grade(share(triage, waited), WAITING_FOR_LOCKS);
-		struct finding *finding;
 		const char *scope;
 
 		if (!severity)
 			break;
 		/* A standby that waits for its turn looks the same as a deadlock. */
-		finding = find(triage, waits < LOCK_WAITS_MIN ? SEVERITY_INFO : severity, waited,
-			       words(triage, "the threads of %s wait for locks",
-				     process_name(triage, row, row->members)));
-		finding->detail = words(
-			triage,
+		find(triage, waits < LOCK_WAITS_MIN ? SEVERITY_INFO : severity, waited,
+		     "the threads of %s wait for locks", process_name(triage, row, row->members));
+		explain(triage,
 			"Its %llu threads waited %s in all, %.0f%% of their time; %llu waits began during the run.",
 			number_of(row, "threads"), duration(triage, waited),
 			percent(waited, number_of(row, "wall_ns")), waits);
-		cite(finding, row, KEYS("lock_ns", "lock_waits", "wall_ns", "threads"));
-		scope = blame_row(triage, finding, row);
-		suggest(triage, finding, "offcputime%s", scope);
-		suggest(triage, finding, "futexctn%s", scope);
+		cite(triage, row, LIST("lock_ns", "lock_waits", "wall_ns", "threads"));
+		scope = blame_row(triage, row);
+		suggest(triage, "offcputime%s", scope);
+		suggest(triage, "futexctn%s", scope);
 	}
 }
 
 static void stuck_tasks(struct triage *triage)
 {
-	for_each_ranked(row, triage, FROM_THREADTIME, KEYS("pid"), "blocked_ns", NULL) {
+	for_each_ranked(row, triage, FROM_THREADTIME, LIST("pid"), "blocked_ns", NULL) {
 		u64 blocked = number_of(row, "blocked_ns"), tid = number_of(row, "blocked_tid");
-		struct finding *finding;
 		const char *function;
 		char *waits_in;
 
@@ -179,21 +172,18 @@ static void stuck_tasks(struct triage *triage)
 				   : NULL;
 		free(waits_in);
 		/* Some drivers' threads idle in this state. */
-		finding = find(triage,
-			       proc_parent(number_of(row, "pid")) == KTHREADD ? SEVERITY_INFO
-									      : SEVERITY_CRITICAL,
-			       blocked,
-			       words(triage, "%s is stuck in the kernel%s%s",
-				     process_name(triage, row, 1), function ? ", in " : "",
-				     function ? function : ""));
-		finding->detail =
-			words(triage,
-			      "Its thread %llu has been in uninterruptible sleep for at least %s.",
-			      tid, duration(triage, blocked));
-		suggest(triage, finding, "offcputime --state 2%s", blame_row(triage, finding, row));
-		fact_number(&finding->subject, "tid", tid);
-		cite(finding, row, KEYS("blocked_ns"));
-		fact_text(&finding->evidence, "function", function);
+		find(triage,
+		     proc_parent(number_of(row, "pid")) == KTHREADD ? SEVERITY_INFO
+								    : SEVERITY_CRITICAL,
+		     blocked, "%s is stuck in the kernel%s%s", process_name(triage, row, 1),
+		     function ? ", in " : "", function ? function : "");
+		explain(triage,
+			"Its thread %llu has been in uninterruptible sleep for at least %s.", tid,
+			duration(triage, blocked));
+		suggest(triage, "offcputime --state 2%s", blame_row(triage, row));
+		fact_number(subject(triage), "tid", tid);
+		cite(triage, row, LIST("blocked_ns"));
+		fact_text(evidence(triage), "function", function);
 	}
 }
 

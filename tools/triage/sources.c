@@ -6,59 +6,42 @@
 
 #define RING_SIZE (1 << 20)
 
+#define BY(...) .fields.keys = { __VA_ARGS__ }
+#define SUMMING(...) .fields.sums = { __VA_ARGS__ }
+
 static const struct source_plan {
 	const char *tool, *arguments[4];
 	struct tally_fields fields;
 	const char *figure; /* its title on a page */
 	bool page_only;
 } plans[SOURCES] = {
-	[FROM_THREADTIME] = { "threadtime",
-			      {},
-			      { { "pid", "comm", "cgroup", "blocked_ns", "blocked_tid" },
-				{ "threads", "wall_ns", "cpu_ns", "runqueue_ns", "throttled_ns",
-				  "disk_ns", "lock_ns", "network_ns", "sleep_ns", "runs",
-				  "lock_waits" } } },
-	[FROM_CPUTHROTTLE] = { "cputhrottle",
-			       {},
-			       { { "cgroup", "limited_by", "quota_ns", "period_ns" },
-				 { "throttled_ns", "throttled_periods" } } },
-	[FROM_BIOTOP] = { "biotop",
-			  {},
-			  { { "disk", "pid", "comm", "cgroup", "op", "writeback", "error",
-			      "status" },
-			    { "count", "bytes", "total_ns" } } },
-	[FROM_BIOLATENCY] = { "biolatency", { "--disks" }, { { "disk" } }, "Block requests" },
-	[FROM_DRSNOOP] = { "drsnoop",
-			   {},
-			   { { "kind", "cgroup", "pid", "comm" }, { "latency_ns", "bytes" } } },
-	[FROM_OOMKILL] = { "oomkill",
-			   {},
-			   { { "pid", "comm", "cgroup", "limit_cgroup", "limit_bytes",
-			       "rss_bytes" } } },
-	[FROM_EXECSNOOP] = { "execsnoop", {}, { { "ppid", "pcomm", "comm" } } },
-	[FROM_EXITSNOOP] = { "exitsnoop",
-			     { "--failed" },
-			     { { "comm", "ppid", "pcomm", "signal_name", "exit_code" },
-			       { "age_ns" } } },
-	[FROM_SYSCOUNT] = { "syscount",
-			    { "--failures", "--breakdown" },
-			    { { "pid", "comm", "syscall", "error" }, { "count" } } },
-	[FROM_TCPRETRANS] = { "tcpretrans",
-			      {},
-			      { { "pid", "comm", "netns", "lport", "raddr", "rport" },
-				{ "segments" } } },
-	[FROM_TCPCONNECT] = { "tcpconnect",
-			      {},
-			      { { "pid", "comm", "raddr", "rport", "error" }, { "latency_ns" } } },
-	[FROM_TCPDROP] = { "tcpdrop",
-			   {},
-			   { { "pid", "comm", "netns", "lport", "reason", "backlog" } } },
+	[FROM_THREADTIME] = {
+		"threadtime",
+		BY("pid", "comm", "cgroup", "blocked_ns", "blocked_tid"),
+		SUMMING("threads", "wall_ns", "cpu_ns", "runqueue_ns", "throttled_ns", "disk_ns", "lock_ns", "network_ns", "sleep_ns", "runs", "lock_waits"),
+	},
+	[FROM_CPUTHROTTLE] = {
+		"cputhrottle",
+		BY("cgroup", "limited_by", "quota_ns", "period_ns"),
+		SUMMING("throttled_ns", "throttled_periods"),
+	},
+	[FROM_BIOTOP] = {
+		"biotop",
+		BY("disk", "pid", "comm", "cgroup", "op", "writeback", "error", "status"),
+		SUMMING("count", "bytes", "total_ns"),
+	},
+	[FROM_BIOLATENCY] = { "biolatency", { "--disks" }, BY("disk"), .figure = "Block requests" },
+	[FROM_DRSNOOP] = { "drsnoop", BY("kind", "cgroup", "pid", "comm"), SUMMING("latency_ns", "bytes") },
+	[FROM_OOMKILL] = { "oomkill", BY("pid", "comm", "cgroup", "limit_cgroup", "limit_bytes", "rss_bytes") },
+	[FROM_EXECSNOOP] = { "execsnoop", BY("ppid", "pcomm", "comm") },
+	[FROM_EXITSNOOP] = { "exitsnoop", { "--failed" }, BY("comm", "ppid", "pcomm", "signal_name", "exit_code"), SUMMING("age_ns") },
+	[FROM_SYSCOUNT] = { "syscount", { "--failures", "--breakdown" }, BY("pid", "comm", "syscall", "error"), SUMMING("count") },
+	[FROM_TCPRETRANS] = { "tcpretrans", BY("pid", "comm", "netns", "lport", "raddr", "rport"), SUMMING("segments") },
+	[FROM_TCPCONNECT] = { "tcpconnect", BY("pid", "comm", "raddr", "rport", "error"), SUMMING("latency_ns") },
+	[FROM_TCPDROP] = { "tcpdrop", BY("pid", "comm", "netns", "lport", "reason", "backlog") },
 	[FROM_PROFILE] = { "profile", .figure = "CPU flame graph" },
 	[FROM_RUNQLAT] = { "runqlat", .figure = "Waits for a CPU", .page_only = true },
-	[FROM_OFFCPUTIME] = { "offcputime",
-			      { "--user-threads-only" },
-			      .figure = "Off-CPU flame graph",
-			      .page_only = true },
+	[FROM_OFFCPUTIME] = { "offcputime", { "--user-threads-only" }, .figure = "Off-CPU flame graph", .page_only = true },
 };
 
 static void count_leaf(struct triage *triage, const struct stack *stack)

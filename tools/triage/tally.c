@@ -81,14 +81,11 @@ bool text_is(const struct tally_row *row, const char *key, const char *text)
 	return own && text && streq(own, text);
 }
 
-bool text_is_among(const struct tally_row *row, const char *key, const char *words)
+bool text_is_among(const struct tally_row *row, const char *key, const char *const *texts)
 {
-	const char *text = text_of(row, key);
-	char *word = str_format(" %s ", text ? text : "");
-	bool found = strstr(words, word);
-
-	free(word);
-	return found;
+	while (*texts && !text_is(row, key, *texts))
+		texts++;
+	return *texts;
 }
 
 struct group {

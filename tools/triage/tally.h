@@ -8,7 +8,9 @@
 #define TALLY_FIELDS_MAX 14
 #define TALLY_ROWS_MAX 20000
 
-/* Each list ends with NULL. */
+/* Every list of texts here ends with NULL. */
+#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define NO_KEYS ((const char *const[]){ NULL })
 struct tally_fields {
 	const char *keys[TALLY_FIELDS_MAX], *sums[TALLY_FIELDS_MAX];
 };
@@ -41,5 +43,4 @@ void tally_free(struct record_tally *tally);
 u64 number_of(const struct tally_row *row, const char *field);
 const char *text_of(const struct tally_row *row, const char *key);
 bool text_is(const struct tally_row *row, const char *key, const char *text);
-/* The list has a space before and after each word. */
-bool text_is_among(const struct tally_row *row, const char *key, const char *words);
+bool text_is_among(const struct tally_row *row, const char *key, const char *const *texts);

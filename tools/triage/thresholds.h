@@ -17,7 +17,7 @@ struct grades {
 #define WAITING_FOR_DISK ((struct grades){ 25, 200 })
 #define RECLAIMING ((struct grades){ 5, 25 })
 #define MEMORY_PRESSURE ((struct grades){ 10, 40 })
-#define WAITING_FOR_LOCKS ((struct grades){ 50, 400 })
+#define WAITING_FOR_LOCKS ((struct grades){ 50, 200 })
 
 /* Percentages of CPU time. */
 #define SATURATED_CORE 90

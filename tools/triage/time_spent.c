@@ -61,49 +61,57 @@ static int most_samples_first(const void *left, const void *right)
 	return COMPARE(**(u64 *const *)right, **(u64 *const *)left);
 }
 
+static const char *group_name(struct triage *triage, const struct tally_row *group, u64 exited)
+{
+	const char *comm = text_of(group, "comm");
+
+	if (group->members == 1)
+		return words(triage, "%s (%llu)%s", comm, number_of(group, "pid"),
+			     exited ? ", exited" : "");
+	if (exited)
+		return words(triage, "%s x%llu, %llu exited", comm, group->members, exited);
+	return words(triage, "%s x%llu", comm, group->members);
+}
+
+/* Returns them as a list. */
+static const char *write_hottest(struct triage *triage, const struct tally_row *group,
+				 const struct dict *functions, u64 samples)
+{
+	void **sorted = dict_sorted(functions, most_samples_first);
+	const char *list = "-";
+
+	for (size_t i = 0; i < MIN(dict_len(functions), FUNCTIONS_SHOWN); i++) {
+		fact_vec *facts = &add_line(triage, "hot_function", NULL)->facts;
+		const char *name = words(triage, "%s", (const char *)dict_key(sorted[i]));
+		double part = percent(*(u64 *)sorted[i], samples);
+
+		fact_number(facts, "pid", number_of(group, "pid"));
+		fact_text(facts, "comm", text_of(group, "comm"));
+		fact_text(facts, "function", name);
+		fact_real(facts, "self_percent", part);
+		list = words(triage, "%s%s%.0f%% %s", i ? list : "", i ? ", " : "", part, name);
+	}
+	free(sorted);
+	return list;
+}
+
 static void write_cpu_user(struct triage *triage, const struct tally_row *group)
 {
 	struct line *line = add_line(triage, "cpu_user", NULL);
-	const char *comm = text_of(group, "comm"), *name;
 	struct dict functions = {};
 	u64 samples = 0, exited = gather(triage, group, &functions, &samples);
-	void **sorted = dict_sorted(&functions, most_samples_first);
-	struct buf hottest = {};
+	const char *name = fitted(triage, group_name(triage, group, exited), NAME_WIDTH);
+	const char *hottest = write_hottest(triage, group, &functions, samples);
+	double used = percent(number_of(group, "cpu_ns"), job_summary(triage->job)->duration_ns);
 
-	if (group->members > 1)
-		name = words(triage, "%s x%llu%s", comm, group->members,
-			     exited == group->members ? ", all exited"
-			     : exited		      ? words(triage, ", %llu exited", exited)
-						      : "");
-	else
-		name = words(triage, "%s (%llu)%s", comm, number_of(group, "pid"),
-			     exited ? ", exited" : "");
 	fact_number(&line->facts, "pid", number_of(group, "pid"));
-	fact_text(&line->facts, "comm", comm);
+	fact_text(&line->facts, "comm", text_of(group, "comm"));
 	fact_text(&line->facts, "cgroup", text_of(group, "cgroup"));
 	fact_number(&line->facts, "processes", group->members);
 	fact_number(&line->facts, "exited", exited);
 	fact_number(&line->facts, "cpu_ns", number_of(group, "cpu_ns"));
-	for (size_t i = 0; i < MIN(dict_len(&functions), FUNCTIONS_SHOWN); i++) {
-		fact_vec *facts = &add_line(triage, "hot_function", NULL)->facts;
-		double part = percent(*(u64 *)sorted[i], samples);
-
-		fact_number(facts, "pid", number_of(group, "pid"));
-		fact_text(facts, "comm", comm);
-		fact_text(facts, "function",
-			  words(triage, "%s", (const char *)dict_key(sorted[i])));
-		fact_real(facts, "self_percent", part);
-		buf_join(&hottest, ", ",
-			 words(triage, "%.0f%% %s", part, (const char *)dict_key(sorted[i])));
-	}
-	line->text = cut(
-		triage,
-		words(triage, "%s %5.1f  %s", fitted(triage, name, NAME_WIDTH),
-		      percent(number_of(group, "cpu_ns"), job_summary(triage->job)->duration_ns),
-		      hottest.len ? buf_str(&hottest) : "-"),
-		INCIDENT_WIDTH - 2);
-	buf_free(&hottest);
-	free(sorted);
+	line->text =
+		cut(triage, words(triage, "%s %5.1f  %s", name, used, hottest), INCIDENT_WIDTH - 2);
 	dict_free(&functions);
 }
 
@@ -123,14 +131,12 @@ static void write_service(struct triage *triage, const struct tally_row *service
 {
 	struct line *line = add_line(triage, "service", NULL);
 	const char *comm = text_of(service, "comm"), *cgroup = text_of(service, "cgroup");
+	const char *name = cgroup && *base_name(cgroup)
+				   ? words(triage, "%s in %s", comm, base_name(cgroup))
+				   : comm;
 	struct buf text = {};
 
-	buf_printf(&text, "%s %7llu",
-		   fitted(triage,
-			  cgroup && *base_name(cgroup)
-				  ? words(triage, "%s in %s", comm, base_name(cgroup))
-				  : comm,
-			  NAME_WIDTH),
+	buf_printf(&text, "%s %7llu", fitted(triage, name, NAME_WIDTH),
 		   number_of(service, "threads"));
 	fact_text(&line->facts, "comm", comm);
 	fact_text(&line->facts, "cgroup", cgroup);
@@ -148,7 +154,7 @@ static void write_service(struct triage *triage, const struct tally_row *service
 void write_time_spent(struct triage *triage)
 {
 	const struct tally_row *groups =
-		ranking(triage, FROM_THREADTIME, KEYS("comm", "cgroup"), "cpu_ns", NULL);
+		ranking(triage, FROM_THREADTIME, LIST("comm", "cgroup"), "cpu_ns", NULL);
 	u64 length = job_summary(triage->job)->duration_ns;
 	VEC(const struct tally_row *) busy = {};
 

@@ -45,7 +45,8 @@ struct triage {
 	struct counters counters;
 	u64 window; /* the run's length, as rules take it */
 	struct incident incident;
-	const char *kind; /* of the rule that is being applied */
+	const char *kind;	 /* of the rule that is being applied */
+	struct finding *finding; /* and its latest */
 	VEC(struct tally_row *) rankings;
 };
 
@@ -59,8 +60,6 @@ bool source_ran(const struct triage *triage, enum source_id id);
 const struct tally_row *ranking(struct triage *triage, enum source_id id, const char *const *keys,
 				const char *by, bool (*keep)(const struct tally_row *row));
 
-#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define NO_KEYS ((const char *const[]){ NULL })
 #define for_each_ranked(row, ...) \
 	for (const struct tally_row *(row) = ranking(__VA_ARGS__); (row)->records; (row)++)
 /* One field of a source, summed over all that `keep` likes. */
