@@ -107,7 +107,9 @@ int BPF_PROG(call_ended, struct pt_regs *regs, long result)
 	return 0;
 }
 
-/* After a stop, a wait with a timeout goes on in restart_syscall, with its registers as they were.
+/*
+ * After a stop, a wait with a timeout goes on in restart_syscall, with
+ * its registers as they were.
  */
 static __always_inline void resume(const struct syscall *call)
 {

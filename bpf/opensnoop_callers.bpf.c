@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* opensnoop -c. It is an object of its own, so that other runs do not pay for the unwinder's maps.
+/*
+ * opensnoop -c. It is an object of its own, so that other runs do not
+ * pay for the unwinder's maps.
  */
 #include "bpf/lib/draft.h"
 #include "bpf/lib/stack.h"

@@ -109,7 +109,9 @@ static __always_inline u32 draft_add_path(u32 slot, const struct path *path)
 			       PATH_SIZE);
 }
 
-/* With a task, it adds the folder too: the descriptor's, or for an absolute path the task's root.
+/*
+ * With a task, it adds the folder too: the descriptor's, or for an
+ * absolute path the task's root.
  */
 static __always_inline struct typed_path draft_add_typed_path(u32 slot, u64 address,
 							      struct task_struct *task, int dirfd)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Time in interrupt handlers. Define IRQ_KEY and IRQ_SLOTS first, and attach exits before entries.
+/*
+ * Time in interrupt handlers. Define IRQ_KEY and IRQ_SLOTS first, and
+ * attach exits before entries.
  */
 #pragma once
 

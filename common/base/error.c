@@ -70,7 +70,9 @@ int error_report(int err)
 
 const char *errno_name(int err)
 {
-	/* The kernel's own, from 512 on. A tracer sees them before they become a restart or EINTR.
+	/*
+	 * The kernel's own, from 512 on. A tracer sees them before they become a
+	 * restart or EINTR.
 	 */
 	static const char *const internal[] = { "ERESTARTSYS",		 "ERESTARTNOINTR",
 						"ERESTARTNOHAND",	 "ENOIOCTLCMD",

@@ -24,7 +24,9 @@ struct counts {
 int counts_init(struct counts *counts, struct view *view, const char *fields, size_t bytes_max);
 /* Past `bytes_max`, new values are counted together, as [other]. */
 void counts_add(struct counts *counts, const void *event);
-/* Passes on the `limit` largest counts and [other], and starts afresh. Returns how many there were.
+/*
+ * Passes on the `limit` largest counts and [other], and starts afresh.
+ * Returns how many there were.
  */
 size_t counts_take(struct counts *counts, size_t limit,
 		   void (*emit)(void *context, const struct record *record), void *context);

@@ -42,8 +42,10 @@ enum section {
 
 extern const char *const section_titles[SECTIONS];
 
-/* For people it is a label and a text, unless that is NULL; in JSON it is facts, unless it has no
- * type. */
+/*
+ * For people it is a label and a text, unless that is NULL; in JSON it
+ * is facts, unless it has no type.
+ */
 struct line {
 	enum section section;
 	const char *label, *text;

@@ -311,8 +311,10 @@ static int conclude(struct loop *loop)
 	int err = report(loop, true);
 
 	vec_for_each(job, &run->jobs) {
-		/* Leaving a tracepoint that others share takes a grace period: the report comes
-		 * first. */
+		/*
+		 * Leaving a tracepoint that others share takes a grace period: the
+		 * report comes first.
+		 */
 		if (!(*job)->observer.record)
 			probe_detach(&(*job)->probe);
 		if (job_is_tracing(*job))
@@ -330,7 +332,9 @@ static int conclude(struct loop *loop)
 		if (!(*job)->records && !(*job)->observer.record)
 			run_note_empty(*job);
 	output_finish(&run->output, &run->summary);
-	/* timeout(1) signals twice; only a signal from now on means "stop waiting for the reader".
+	/*
+	 * timeout(1) signals twice; only a signal from now on means "stop
+	 * waiting for the reader".
 	 */
 	read_signals(loop);
 	return stream_drain(&run->output.stream, loop->signals);

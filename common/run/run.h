@@ -70,7 +70,9 @@ void job_mark_cut(struct job *job, size_t limit, size_t rows);
 
 int job_stage_at(struct job *job, size_t stage_offset);
 #define job_stage(job, stage) job_stage_at(job, offsetof(struct stages, stage))
-/* Takes each job that is still in the run through a step, until one fails that cannot be dropped.
+/*
+ * Takes each job that is still in the run through a step, until one
+ * fails that cannot be dropped.
  */
 int run_each(struct run *run, int (*step)(struct job *job, size_t argument), size_t argument);
 #define run_stage(run, stage) run_each(run, job_stage_at, offsetof(struct stages, stage))

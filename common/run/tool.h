@@ -70,7 +70,9 @@ struct tool {
 	const void *defaults; /* the state before options, if it is not all zero */
 	struct stages stages;
 
-	/* Gets each record of the ring `events`. An event tool turns it into a row for job_emit().
+	/*
+	 * Gets each record of the ring `events`. An event tool turns it into a
+	 * row for job_emit().
 	 */
 	void (*event)(struct job *job, const void *data, size_t size);
 	/* Of a histogram tool: turns a key from BPF into a row of `row_size` bytes. */

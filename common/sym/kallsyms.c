@@ -15,7 +15,9 @@
 /* No sizes are given, so a function reaches to the next symbol, but not across an empty region. */
 #define FUNCTION_SIZE_MAX (128 << 10)
 
-/* "ADDRESS TYPE NAME", then a tab and "[MODULE]" for a module's. Each name has its module after it.
+/*
+ * "ADDRESS TYPE NAME", then a tab and "[MODULE]" for a module's. Each
+ * name has its module after it.
  */
 static int add_line(void *context, char *line, size_t size)
 {

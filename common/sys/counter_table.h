@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A file of counters in /proc, as rows of numbers by name: stat, diskstats, net/snmp and the like.
+/*
+ * A file of counters in /proc, as rows of numbers by name: stat,
+ * diskstats, net/snmp and the like.
  */
 #pragma once
 

@@ -37,7 +37,9 @@ static int scan(const struct probe *probe, const char *name, const u32 *generati
 	u32 cursor = 0;
 	int end = 0, err = 0;
 
-	/* A batch is whole buckets, so inserts and deletes meanwhile cannot repeat or hide a key.
+	/*
+	 * A batch is whole buckets, so inserts and deletes meanwhile cannot
+	 * repeat or hide a key.
 	 */
 	for (bool first = true; !end && !err; first = false) {
 		u32 count = BATCH, taken = 0;

@@ -41,7 +41,9 @@ const struct cgroup_mount *scope_hierarchy(struct scope *scope, const char *cont
 struct cgroup_hierarchy hierarchy_for_bpf(const struct cgroup_mount *mount,
 					  const struct kernel *kernel);
 
-/* These return advice to free, or NULL: on children that --pid leaves out, and on an empty scope.
+/*
+ * These return advice to free, or NULL: on children that --pid leaves
+ * out, and on an empty scope.
  */
 char *scope_hint_children(const struct scope *scope);
 char *scope_hint_empty(const struct scope *scope);

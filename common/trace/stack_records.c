@@ -4,8 +4,10 @@
 
 #include <bpf/bpf.h>
 
-/* Past the first, the store is retired at the next report; past the second, stacks lose their
- * frames. */
+/*
+ * Past the first, the store is retired at the next report; past the
+ * second, stacks lose their frames.
+ */
 #define STORE_BYTES_RETIRE (32 << 20)
 #define STORE_BYTES_MAX (512 << 20)
 #define STORE_BYTES_PER_ID 128

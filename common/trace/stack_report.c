@@ -69,7 +69,9 @@ static bool enters_interrupt(const char *name)
 	return starts_with_any(name, prefixes);
 }
 
-/* Leaves out the tracing hook at the leaf, and of an interrupt's stack, the task that it cut into.
+/*
+ * Leaves out the tracing hook at the leaf, and of an interrupt's stack,
+ * the task that it cut into.
  */
 static void name_kernel_stack(struct stack_tracer *tracer, const struct known_stack *stack,
 			      bool sampled, struct side *side)

@@ -25,7 +25,9 @@ struct stack_store {
 
 struct stack_job {
 	struct stack_config config;
-	/* By generation. A key is a struct stack_key with stacks' addresses in place of their ids.
+	/*
+	 * By generation. A key is a struct stack_key with stacks' addresses in
+	 * place of their ids.
 	 */
 	struct dict totals[2];
 	u64 ends[STACK_ENDS]; /* how the user stacks reported so far ended */
@@ -68,7 +70,9 @@ void stack_tracer_name(struct stack_tracer *tracer, const struct probe *probe,
 		       void (*emit)(void *context, const struct stack *stack), void *context);
 /* Between reports: bounds the memory of a long run. */
 void stack_tracer_trim(struct stack_tracer *tracer);
-/* Adds the job's share of complete stacks to the summary's tallies, and returns it as text to free.
+/*
+ * Adds the job's share of complete stacks to the summary's tallies, and
+ * returns it as text to free.
  */
 char *stack_tracer_completeness(const struct stack_tracer *tracer, const struct probe *probe,
 				struct summary *summary);

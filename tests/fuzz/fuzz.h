@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Each file here is one libFuzzer target. tests/fuzz/found/TARGET/ keeps inputs that once failed.
+/*
+ * Each file here is one libFuzzer target. tests/fuzz/found/TARGET/ keeps
+ * inputs that once failed.
  */
 #pragma once
 

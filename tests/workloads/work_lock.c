@@ -199,7 +199,9 @@ static void read_line(void)
 	CHECK(read(terminal, line, sizeof(line)) == sizeof(line));
 }
 
-/* two-readers ROUNDS MICROSECONDS: a terminal's reader sleeps with the mutex that a second needs.
+/*
+ * two-readers ROUNDS MICROSECONDS: a terminal's reader sleeps with the
+ * mutex that a second needs.
  */
 static void two_readers(char **args)
 {

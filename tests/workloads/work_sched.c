@@ -173,7 +173,9 @@ static void compete(char **args)
 	take_turns(&deadline);
 }
 
-/* stalled COUNT MILLISECONDS: spins on one CPU until it has been kept off it for so long, so often.
+/*
+ * stalled COUNT MILLISECONDS: spins on one CPU until it has been kept
+ * off it for so long, so often.
  */
 static void stalled(char **args)
 {

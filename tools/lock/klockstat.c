@@ -202,8 +202,10 @@ static void name_callers(struct state *state, const u64 *frames, struct row *row
 		const char *module, *name = kallsyms_find(&state->kallsyms, frames[i] - 1, &module);
 		struct buf *out = found ? &above : &caller;
 
-		/* The hook's program may be too new for the names. A hold's caller can be there
-		 * twice. */
+		/*
+		 * The hook's program may be too new for the names. A hold's caller can
+		 * be there twice.
+		 */
 		if (found ? i == 1 && frames[1] == frames[0] : name ? is_lock_code(name) : !i)
 			continue;
 		found++;

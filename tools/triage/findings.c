@@ -9,8 +9,10 @@ static const struct rule *const rule_tables[] = { cpu_rules, storage_rules, proc
 	for (size_t table_ = 0; table_ < ARRAY_SIZE(rule_tables); table_++) \
 		for (const struct rule *(rule) = rule_tables[table_]; (rule)->kind; (rule)++)
 
-/* A cause goes above its symptom if they share a culprit, or always where it acts on the whole
- * host. */
+/*
+ * A cause goes above its symptom if they share a culprit, or always
+ * where it acts on the whole host.
+ */
 static const struct {
 	const char *cause, *symptom;
 	bool host_wide;

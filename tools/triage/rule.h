@@ -30,8 +30,10 @@ void begin_finding(struct triage *triage, enum severity severity, u64 cost_ns, c
 #define evidence(triage) (&(triage)->finding->evidence)
 /* Copies numbers from the row to the evidence, under their own keys. The list ends with NULL. */
 void cite(struct triage *triage, const struct tally_row *row, const char *const *fields);
-/* Names the culprit, of which any part may be 0 or NULL. Returns the option that scopes a command
- * to it. */
+/*
+ * Names the culprit, of which any part may be 0 or NULL. Returns the
+ * option that scopes a command to it.
+ */
 const char *blame(struct triage *triage, u32 pid, const char *comm, const char *cgroup);
 const char *blame_row(struct triage *triage, const struct tally_row *row);
 /* Adds a command, which ends by itself. */

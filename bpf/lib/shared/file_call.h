@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* System calls on files, as kinds for syscall_select(): calls of one kind have the same arguments.
+/*
+ * System calls on files, as kinds for syscall_select(): calls of one
+ * kind have the same arguments.
  */
 #pragma once
 

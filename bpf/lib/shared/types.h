@@ -15,8 +15,10 @@ typedef __s64 s64;
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Code for both sides. BPF needs it inlined, and sometimes a value that the compiler cannot see
- * into. */
+/*
+ * Code for both sides. BPF needs it inlined, and sometimes a value that
+ * the compiler cannot see into.
+ */
 #define SHARED static inline __attribute__((always_inline))
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 

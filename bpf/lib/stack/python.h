@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Adds the current thread's Python frames. Names are copied now, as the process may soon be gone.
+/*
+ * Adds the current thread's Python frames. Names are copied now, as the
+ * process may soon be gone.
  */
 #pragma once
 
