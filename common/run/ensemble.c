@@ -51,7 +51,7 @@ int job_lead(struct job *job, u64 default_duration, struct run_wishes *wishes)
 
 	if (!run->options.duration && !run->scope.options.command)
 		run->options.duration = default_duration;
-	run->quiet = true;
+	run->quiet = run->ticks_often = true;
 	*wishes = (struct run_wishes){ run->output.format, run->options.duration,
 				       run->options.interval };
 	return err;

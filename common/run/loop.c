@@ -202,7 +202,8 @@ static int serve_timers(struct loop *loop)
 		return 0;
 	}
 	if (now >= loop->next_tick) {
-		loop->next_tick = now + (run->streams_events ? TICK_NS : SLOW_TICK_NS);
+		loop->next_tick =
+			now + (run->streams_events || run->ticks_often ? TICK_NS : SLOW_TICK_NS);
 		run->output.realtime_offset = host_realtime_offset();
 		err = run_stage(run, tick);
 	}

@@ -21,12 +21,19 @@ struct kprobe {
 	int fd; /* its perf event, until it is attached */
 };
 
+/* A tracepoint program, and its link while it is attached. */
+struct hook {
+	struct bpf_program *program;
+	struct bpf_link *link;
+};
+
 struct probe {
 	struct bpf_object *object;
 	int types_fd; /* what libbpf relocates against, until it has */
 	struct runtime_config runtime;
 	struct window window;
-	VEC(struct bpf_link *) links;
+	VEC(struct hook) hooks;
+	VEC(struct bpf_link *) links; /* of all other programs */
 	VEC(struct kprobe) kprobes;
 	bool resized;		    /* by the user */
 	u64 misses_at_open, misses; /* runs that the kernel skipped while the window was open */
@@ -70,6 +77,8 @@ int probe_program_fd(const struct probe *probe, const char *program);
 
 /* Attaches every tracepoint program, in the order of the source, and then the kprobes. */
 int probe_attach(struct probe *probe);
+/* Detaches its programs from one tracepoint, or attaches them again. */
+int probe_set_hook(struct probe *probe, const char *tracepoint, bool attached);
 /* Attaches to a perf event and enables it. The link owns the descriptor, even on failure. */
 struct bpf_link *probe_attach_event(struct probe *probe, const char *program, int event_fd);
 void probe_detach_link(struct probe *probe, struct bpf_link *link);

@@ -36,20 +36,41 @@ static int refuse_attach(const struct bpf_program *program)
 			"run it with --debug for libbpf's log");
 }
 
+static int set_hook(struct hook *hook, bool attached)
+{
+	if (!attached) {
+		bpf_link__destroy(hook->link);
+		hook->link = NULL;
+	} else if (!hook->link) {
+		hook->link = bpf_program__attach(hook->program);
+	}
+	return attached && !hook->link ? refuse_attach(hook->program) : 0;
+}
+
+int probe_set_hook(struct probe *probe, const char *tracepoint, bool attached)
+{
+	int err = 0;
+
+	vec_for_each(hook, &probe->hooks)
+		if (streq(base_name(bpf_program__section_name(hook->program)), tracepoint))
+			err = err ?: set_hook(hook, attached);
+	return err;
+}
+
 int probe_attach(struct probe *probe)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, probe->object) {
-		struct bpf_link *link;
+		int err;
 
 		if (!bpf_program__autoload(program) ||
 		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
 			continue;
-		link = bpf_program__attach(program);
-		if (!link)
-			return refuse_attach(program);
-		vec_push(&probe->links, link);
+		vec_push(&probe->hooks, (struct hook){ program });
+		err = set_hook(vec_last(&probe->hooks), true);
+		if (err)
+			return err;
 	}
 	while (probe->kprobes.len) {
 		struct kprobe kprobe = probe->kprobes.at[--probe->kprobes.len];
@@ -87,6 +108,9 @@ void probe_detach_link(struct probe *probe, struct bpf_link *link)
 
 void probe_detach(struct probe *probe)
 {
+	vec_for_each(hook, &probe->hooks)
+		set_hook(hook, false);
+	vec_free(&probe->hooks);
 	vec_for_each(link, &probe->links)
 		bpf_link__destroy(*link);
 	vec_free(&probe->links);

@@ -6,12 +6,9 @@ import runpy
 import sys
 from pathlib import Path
 
-from harness import enable_bpf_stats
-
 parts = {path.stem: path for path in sorted(Path(__file__).parent.glob("parts/*.py"))}
 if not parts.keys() >= set(sys.argv[2:]):
     sys.exit(f"bench: choose from {', '.join(parts)}")
-enable_bpf_stats()
 print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs; medians of alternating runs")
 for chosen in sys.argv[2:] or parts:
     runpy.run_path(str(parts[chosen]))

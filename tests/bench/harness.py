@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """What the benchmarks share: starting tools and their peers, and reading what they cost."""
+import contextlib
 import ctypes
 import glob
 import os
@@ -9,7 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
-from typing import IO, Callable
+from typing import IO, Callable, Iterator
 
 BPFLIGHT = os.path.abspath(f"{sys.argv[1]}/bpflight")
 WORK = os.path.abspath(f"{sys.argv[1]}/tests/work")
@@ -21,12 +22,18 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 Start = Callable[..., subprocess.Popen]
 
 
-def enable_bpf_stats() -> None:
-    """The kernel times every BPF program for as long as this process holds the descriptor."""
+@contextlib.contextmanager
+def bpf_stats() -> Iterator[None]:
+    """The kernel times every BPF program meanwhile, which itself costs time: keep it out of whole slowdowns."""
     sys_bpf, bpf_enable_stats = 321, 32
     attr = ctypes.create_string_buffer(4)
-    if ctypes.CDLL(None).syscall(sys_bpf, bpf_enable_stats, attr, len(attr)) < 0:
+    descriptor = ctypes.CDLL(None).syscall(sys_bpf, bpf_enable_stats, attr, len(attr))
+    if descriptor < 0:
         sys.exit("bench: cannot enable BPF statistics; run it with sudo")
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def fdinfo(pid: int, key: str) -> list[int]:
@@ -103,6 +110,7 @@ def gated(*command: str) -> subprocess.Popen:
                             stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "WORK_HOLD": "1"})
 
 
+@bpf_stats()
 def kernel_ns_during(start: Start, tool_arguments: list[str], *work: str) -> int:
     """The in-kernel time of a tool that is scoped to one of the test workloads."""
     load = gated(WORK, *work)

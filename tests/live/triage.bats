@@ -20,6 +20,16 @@ failing=("$WORK" opens 1000000000 sought-in-vain)
 	next_commands_run
 }
 
+@test "on a host that is busy in the kernel, triage samples system calls, says so, and scales them" {
+	background "${failing[@]}"
+	trace syscount -x --duration 1 -p "$pid"
+	rate=$(show 'rows | total(.count)')
+	trace triage --duration 3 -p "$pid"
+	check 'records("cost")[0].syscalls_watched_percent | between(2; 60)' \
+		"findings | map(select(.kind == \"syscall-errors\"))[0] | (.detail | test(\"about\")) and
+			(.evidence | .count > 1.5 * .seen and (.count / 3 | between($rate / 4; $rate * 4)))"
+}
+
 @test "triage's text fits 100 columns, is inert, and has arguments only on request" {
 	new_cgroup "$(cgroup_mount)" "bpflight-test-$$-$(printf 'long%.0s' {1..40})"
 	WORK_COMM=$HOSTILE gated "${failing[@]}" "$(printf 'secret%.0s' {1..30})"

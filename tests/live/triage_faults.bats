@@ -152,7 +152,7 @@ print("ready", flush=True)'
 	watch
 	for _ in 1 2 3 4; do group "$WORK" tcp-ask 127.0.0.1 8080 100 100000 10000 100000; done
 	report_after 4
-	first_is tcp-retransmits ".subject | .pid == $acceptor and .local_port == 8080"
+	first_is tcp-retransmits ".subject | (.pid == $acceptor or .pid == $listener) and .local_port == 8080"
 }
 
 @test "triage finds tcp-connect-failures" {

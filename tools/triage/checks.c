@@ -106,6 +106,10 @@ void write_checks(struct triage *triage)
 	list_kinds(triage, "healthy");
 	list_kinds(triage, "unchecked");
 	list_tools(triage);
+	if (triage->pacer.rested_ns)
+		add_line(triage, NULL, "sampled",
+			 words(triage, "system calls for %.0f%% of the run, to spare a busy host",
+			       100 * pacer_coverage(triage)));
 	list_notes(triage);
 	line = add_line(triage, "cost", "own cost",
 			words(triage, "%s of CPU outside its hooks, %s resident, %s in maps",
@@ -114,4 +118,6 @@ void write_checks(struct triage *triage)
 	fact_number(&line->facts, "cpu_ns", cost.cpu_ns);
 	fact_number(&line->facts, "resident_bytes", cost.resident_bytes);
 	fact_number(&line->facts, "map_bytes", cost.map_bytes);
+	fact_real(&line->facts, "syscalls_watched_percent",
+		  source_ran(triage, FROM_SYSCOUNT) ? 100 * pacer_coverage(triage) : 0);
 }

@@ -22,32 +22,30 @@ enum {
 	BUSY_MS = 9
 };
 
-static void read_files(struct dict tables[COUNTER_FILES])
+void counters_advance(struct counters *counters, enum counter_file file)
 {
 	static const char *const names[COUNTER_FILES] = {
 		"stat",	      "meminfo",      "vmstat",		 "diskstats",
 		"net/dev",    "net/snmp",     "net/netstat",	 "softirqs",
 		"interrupts", "pressure/cpu", "pressure/memory", "pressure/io"
 	};
+	char *text = read_text("/proc/%s", names[file]);
 
-	for (int file = 0; file < COUNTER_FILES; file++) {
-		char *text = read_text("/proc/%s", names[file]);
-
-		counter_table_parse(&tables[file], text);
-		free(text);
-	}
+	counter_table_free(&counters->before[file]);
+	counters->before[file] = counters->after[file];
+	counters->after[file] = (struct dict){};
+	counter_table_parse(&counters->after[file], text);
+	free(text);
 }
 
-void counters_begin(struct counters *counters)
+void counters_read(struct counters *counters)
 {
-	counters->span_ns = monotonic_ns();
-	read_files(counters->before);
-}
+	u64 now = monotonic_ns();
 
-void counters_end(struct counters *counters)
-{
-	counters->span_ns = monotonic_ns() - counters->span_ns;
-	read_files(counters->after);
+	counters->span_ns = now - counters->read_at;
+	counters->read_at = now;
+	for (int file = 0; file < COUNTER_FILES; file++)
+		counters_advance(counters, file);
 }
 
 void counters_free(struct counters *counters)

@@ -35,7 +35,7 @@ enum cpu_mode {
 
 struct counters {
 	struct dict before[COUNTER_FILES], after[COUNTER_FILES];
-	u64 span_ns;
+	u64 read_at, span_ns;
 };
 
 /* Percentages of one CPU's time, or of all CPUs'. */
@@ -52,8 +52,10 @@ struct disk_use {
 typedef VEC(struct cpu_use) cpu_use_vec;
 typedef VEC(struct disk_use) disk_use_vec;
 
-void counters_begin(struct counters *counters);
-void counters_end(struct counters *counters);
+/* Reads every file: call it at both ends. */
+void counters_read(struct counters *counters);
+/* Reads one file again: what was its `after` becomes its `before`. */
+void counters_advance(struct counters *counters, enum counter_file file);
 void counters_free(struct counters *counters);
 
 u64 counter_change(const struct counters *counters, enum counter_file file, const char *name,

@@ -115,19 +115,22 @@ static void syscall_errors(struct triage *triage)
 				      LIST("ENOSPC", "EDQUOT", "EROFS", "EIO", "EMFILE", "ENFILE",
 					   "ENOMEM", "ENOBUFS", "EADDRNOTAVAIL"));
 		const char *call = text_of(row, "syscall"), *error = text_of(row, "error");
-		u64 count = number_of(row, "count");
+		u64 seen = number_of(row, "count"),
+		    count = (u64)((double)seen / pacer_coverage(triage));
 		enum severity severity = exhausted ? grade((double)count, EXHAUSTED_CALLS)
 						   : grade(per_second(triage, count), FAILED_CALLS);
 
-		if (!severity)
+		if (!severity ||
+		    seen < (exhausted ? EXHAUSTED_CALLS_SEEN_MIN : FAILED_CALLS_SEEN_MIN))
 			continue;
 		find(triage, severity, exhausted ? triage->window : count * FAILED_CALL_COST_NS,
 		     "%s fails in %s with %s", process_name(triage, row, row->members), call,
 		     error);
-		explain(triage, "It did so %llu times, %.0f a second%s.", count,
-			per_second(triage, count),
+		explain(triage, "It did so %s%llu times, %.0f a second%s.",
+			count == seen ? "" : "about ", count, per_second(triage, count),
 			exhausted ? ": something is full or broken" : "");
-		cite(triage, row, LIST("count"));
+		fact_number(evidence(triage), "count", count);
+		fact_number(evidence(triage), "seen", seen);
 		fact_text(evidence(triage), "syscall", call);
 		fact_text(evidence(triage), "error", error);
 		suggest(triage, "syssnoop -x%s", blame_row(triage, row));

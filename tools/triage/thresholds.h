@@ -47,6 +47,8 @@ struct grades {
 #define EXHAUSTED_CALLS ((struct grades){ 5, 100 })
 #define FAILED_CONNECTS ((struct grades){ 5, 100 })
 #define OVERFLOWS ((struct grades){ 1, 20 })
+#define FAILED_CALLS_SEEN_MIN 300 /* before a sample is scaled up */
+#define EXHAUSTED_CALLS_SEEN_MIN 2
 #define RETRANSMITS_MIN 10
 
 /* A percentage of the segments sent. */
@@ -57,6 +59,11 @@ struct grades {
 #define RETRANSMIT_COST_NS (20 * NS_PER_MS)
 #define FAILED_CONNECT_COST_NS (10 * NS_PER_MS)
 #define OVERFLOW_COST_NS NS_PER_SEC
+
+/* Once a CPU spends this percentage in system mode, system calls are watched in short turns. */
+#define BUSY_IN_KERNEL 25
+#define PACER_WATCH_NS (70 * NS_PER_MS)
+#define PACER_REST_NS (900 * NS_PER_MS)
 
 #define SHORTEST_RUN_NS NS_PER_SEC /* a shorter one is judged as if it were this long */
 #define FINDINGS_PER_KIND 3

@@ -49,8 +49,14 @@ static int begin(struct job *job)
 {
 	struct triage *triage = job->state;
 
-	counters_begin(&triage->counters);
+	counters_read(&triage->counters);
+	pacer_begin(triage);
 	return 0;
+}
+
+static int tick(struct job *job)
+{
+	return pacer_tick(job->state);
 }
 
 /* Before the reports, whose own work would otherwise be in the counters. */
@@ -58,7 +64,8 @@ static int flush(struct job *job)
 {
 	struct triage *triage = job->state;
 
-	counters_end(&triage->counters);
+	pacer_end(triage);
+	counters_read(&triage->counters);
 	return 0;
 }
 
@@ -103,6 +110,7 @@ static int release(struct job *job)
 
 	sources_free(triage);
 	counters_free(&triage->counters);
+	counters_free(&triage->pacer.cpus);
 	incident_free(&triage->incident);
 	return 0;
 }
@@ -112,7 +120,7 @@ static const struct shape incident_shape = { .kind = RECORD_INCIDENT, .positiona
 const struct tool triage_tool = {
 	.name = "triage",
 	.summary = "what is wrong with this host, who is behind it, and what to run next",
-	.cost = "runs thirteen tools at once: on every context switch, at the end of every system call, and for each block request. A page adds runqlat and offcputime.",
+	.cost = "runs thirteen tools at once: on every context switch, for each block request and packet, and at the end of system calls, which on a busy host it samples. A page adds runqlat and offcputime.",
 	.subject = "what could be wrong",
 	.examples = examples,
 	.shape = &incident_shape,
@@ -120,6 +128,7 @@ const struct tool triage_tool = {
 	.state_size = sizeof(struct triage),
 	.stages = { .prepare = prepare,
 		    .begin = begin,
+		    .tick = tick,
 		    .flush = flush,
 		    .conclude = conclude,
 		    .release = release },

@@ -37,12 +37,19 @@ struct source {
 	struct output flame;
 };
 
+struct pacer {
+	struct counters cpus;
+	u64 since, rested_ns;
+	bool resting;
+};
+
 struct triage {
 	bool with_args;
 	struct job *job;
 	struct source sources[SOURCES];
 	struct dict leaves; /* samples, by a pid and then a function's name */
 	struct counters counters;
+	struct pacer pacer;
 	u64 window; /* the run's length, as rules take it */
 	struct incident incident;
 	const char *kind;	 /* of the rule that is being applied */
@@ -65,6 +72,13 @@ const struct tally_row *ranking(struct triage *triage, enum source_id id, const 
 /* One field of a source, summed over all that `keep` likes. */
 u64 total_of(struct triage *triage, enum source_id id, const char *field,
 	     bool (*keep)(const struct tally_row *row));
+
+/* pacer.c */
+void pacer_begin(struct triage *triage);
+int pacer_tick(struct triage *triage);
+void pacer_end(struct triage *triage);
+/* The part of the run in which system calls were watched: above 0, and at most 1. */
+double pacer_coverage(const struct triage *triage);
 
 /* words.c: texts that live as long as the incident. */
 #define words(triage, ...) incident_text(&(triage)->incident, __VA_ARGS__)

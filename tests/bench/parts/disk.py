@@ -5,9 +5,10 @@ import os
 import subprocess
 import tempfile
 
-from harness import Start, compare, heading, kernel_ns, stop
+from harness import Start, bpf_stats, compare, heading, kernel_ns, stop
 
 
+@bpf_stats()
 def per_request(start: Start, name: str, device: str) -> float:
     tool = start(name, "-d", os.path.basename(device))
     before = kernel_ns(tool.pid)

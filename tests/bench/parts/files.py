@@ -3,8 +3,8 @@
 import statistics
 import tempfile
 
-from harness import (ROUNDS, WORK, Start, compare, cpu_seconds, end, gated, heading, kernel_ns, run_gated, start_ours,
-                     start_peer, stop)
+from harness import (ROUNDS, WORK, Start, bpf_stats, compare, cpu_seconds, end, gated, heading, kernel_ns,
+                     run_gated, start_ours, start_peer, stop)
 
 OPENS = 1_000_000
 CALLS = 5_000_000
@@ -18,6 +18,7 @@ def alone(*work: str) -> float:
     return seconds
 
 
+@bpf_stats()
 def per_open(start: Start) -> float:
     """In-kernel and user-space time together, for each line that reaches the file."""
     load = gated(WORK, "opens", str(OPENS), "/dev/null")

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 
-from harness import QUIET, cpu_seconds, kernel_ns, start_ours
+from harness import QUIET, bpf_stats, cpu_seconds, kernel_ns, start_ours
 
 PROFILE_SECONDS = 30
 
@@ -18,6 +18,7 @@ def reap(process: subprocess.Popen) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+@bpf_stats()
 def profile_once(title: str, pids: list[int], tool: subprocess.Popen, then: list[str]) -> None:
     before = cpu_seconds(pids)
     time.sleep(PROFILE_SECONDS)
