@@ -37,6 +37,7 @@ def traced(port: str, pid: int, depth: int) -> tuple[float, float, float]:
         ready = time.monotonic() - began
         rate = throughput(port, depth)
         stop(tool)
+        time.sleep(0.5)  # the kernel is still freeing its maps, which would slow the next run
         output.seek(0)
         cost = next(record for record in map(json.loads, output) if record["type"] == "cost")
     return rate, ready, (cost["resident_bytes"] + cost["map_bytes"]) / 2**20
