@@ -186,8 +186,7 @@ static void record(struct output *output, const struct view *view, const struct 
 		write_figure(out, *figure);
 	vec_for_each(flame, &incident->flames) {
 		write_element(out, "h2", flame->title);
-		buf_printf(out, "<iframe title=\"%s\" srcdoc=\"",
-			   flame->title);
+		buf_printf(out, "<iframe title=\"%s\" srcdoc=\"", flame->title);
 		write_quoted(out, &flame->page);
 		buf_puts(out, "\"></iframe>\n");
 	}

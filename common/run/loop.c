@@ -178,6 +178,8 @@ static int report(struct loop *loop, bool last)
 	progress_clear(run);
 	vec_for_each(ring, &run->rings)
 		ring_drain(*ring);
+	if (!err && last)
+		err = run_stage(run, sweep);
 	return err ?: run_each(run, report_job, last);
 }
 

@@ -28,6 +28,9 @@ struct stages {
 	int (*tick)(struct job *job);
 	/* A report is due: the last chance to add to it. */
 	int (*flush)(struct job *job);
+	/* The window has closed for good: emits what is still unfinished, before the last report.
+	 */
+	int (*sweep)(struct job *job);
 	/* Writes the records of job->generation. */
 	int (*report)(struct job *job);
 	/* Calls job_supplement(), if view.supplemented is set. */

@@ -27,7 +27,6 @@ extern const struct bpf_image connect_image;
 		COLUMNS_ERROR(struct connect_row, event.error)
 
 int connect_configure(struct job *job);
-/* These two show the connects that are still unanswered at the end. */
-int connect_report(struct job *job);
-int connect_conclude(struct job *job);
+/* Shows the connects that are still unanswered. */
+int connect_sweep(struct job *job);
 void connect_event(struct job *job, const void *data, size_t size);

@@ -87,16 +87,9 @@ static void show_unanswered(void *context, const void *key, const void *value)
 		connect_event(job, &event, sizeof(event));
 }
 
-int connect_report(struct job *job)
+int connect_sweep(struct job *job)
 {
-	return job->probe.window.open ? 0
-				      : map_visit(&job->probe, "attempts", show_unanswered, job);
-}
-
-/* A stream of events has no last report. */
-int connect_conclude(struct job *job)
-{
-	return job->view.kind == RECORD_EVENT ? connect_report(job) : 0;
+	return map_visit(&job->probe, "attempts", show_unanswered, job);
 }
 
 const struct tool tcpconnect_tool = {
@@ -112,9 +105,6 @@ const struct tool tcpconnect_tool = {
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct connect_state),
-	.stages = { .prepare = prepare,
-		    .configure = connect_configure,
-		    .report = connect_report,
-		    .conclude = connect_conclude },
+	.stages = { .prepare = prepare, .configure = connect_configure, .sweep = connect_sweep },
 	.event = connect_event,
 };

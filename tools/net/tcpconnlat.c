@@ -49,7 +49,6 @@ const struct tool tcpconnlat_tool = {
 	.state_size = sizeof(struct connect_state),
 	.stages = { .prepare = tcp_prepare,
 		    .configure = connect_configure,
-		    .report = connect_report,
-		    .conclude = connect_conclude },
+		    .sweep = connect_sweep },
 	.event = connect_event,
 };

@@ -9,7 +9,7 @@
 struct state {
 	struct syssnoop_config config;
 	struct syscall_filter wanted, skipped;
-	bool clock, swept;
+	bool clock;
 	struct call_text text;
 };
 
@@ -94,17 +94,13 @@ static int begin(struct job *job)
 	return (int)MIN(size, 0);
 }
 
-/* As a report, this comes in time for the last table of --count-by. */
 static int sweep(struct job *job)
 {
-	struct state *state = job->state;
-	long size = 0;
+	const struct state *state = job->state;
+	long size = state->config.only_failed
+			    ? 0
+			    : probe_iterate(&job->probe, "send_ongoing", read_events, job);
 
-	if (job->probe.window.open || state->swept)
-		return 0;
-	state->swept = true;
-	if (!state->config.only_failed)
-		size = probe_iterate(&job->probe, "send_ongoing", read_events, job);
 	read_events(job);
 	return (int)MIN(size, 0);
 }
@@ -153,8 +149,7 @@ const struct tool syssnoop_tool = {
 	.stages = { .prepare = prepare,
 		    .configure = configure,
 		    .begin = begin,
-		    .report = sweep,
-		    .conclude = sweep,
+		    .sweep = sweep,
 		    .release = release },
 	.event = event,
 	.buffer_size = 32 << 20,
