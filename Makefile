@@ -78,5 +78,5 @@ $(BUILD)/gen/capability_table.inc: Makefile
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk
+-include tests/tests.mk tools/dist/dist.mk
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

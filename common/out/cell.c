@@ -267,8 +267,13 @@ void write_amount(struct buf *out, u64 value, enum unit unit)
 	double scaled = (double)value;
 	size_t step = 0;
 
-	if (unit == UNIT_SAMPLES) {
-		buf_printf(out, "%llu sample%s", value, plural(value));
+	if (unit == UNIT_NONE) {
+		buf_u64(out, value);
+		return;
+	}
+	if (unit != UNIT_NS && unit != UNIT_BYTES) {
+		buf_printf(out, "%llu %s", value, unit_name(unit));
+		out->len -= value == 1;
 		return;
 	}
 	for (; scaled >= 999.5 && step + 1 < ARRAY_SIZE(times); step++)

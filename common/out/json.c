@@ -155,6 +155,8 @@ static void add_stack(struct buf *out, const struct view *view, const struct sta
 {
 	add_u64(out, "value", stack->value);
 	add_string(out, "unit", unit_name(view->unit));
+	if (stack->count)
+		add_u64(out, "count", stack->count);
 	if (stack->state) {
 		add_string(out, "state", stack->state);
 		add_bool(out, "ongoing", stack->ongoing);
@@ -284,6 +286,8 @@ static void finish(struct output *output, const struct summary *summary)
 
 	open_record(out, "summary");
 	add_u64(out, "duration_ns", summary->duration_ns);
+	vec_for_each(cost, &summary->costs)
+		add_u64(out, cost->name, cost->count);
 	add_u64(out, "lost", summary_lost(summary));
 	add_raw(out, "lost_by", "{");
 	for (int reason = 0; reason < LOSS_REASONS; reason++)

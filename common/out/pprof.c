@@ -151,6 +151,7 @@ static void start(struct output *output, const struct view *const *views)
 		[UNIT_SAMPLES] = { "samples", "count" },
 		[UNIT_NS] = { "time", "nanoseconds" },
 		[UNIT_BYTES] = { "space", "bytes" },
+		[UNIT_EVENTS] = { "events", "count" },
 	};
 	struct pprof *pprof = output->state;
 	const struct view *view = views[0];

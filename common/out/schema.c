@@ -4,10 +4,8 @@
 const char *unit_name(enum unit unit)
 {
 	static const char *const names[] = {
-		[UNIT_SAMPLES] = "samples",
-		[UNIT_NS] = "ns",
-		[UNIT_BYTES] = "bytes",
-		[UNIT_TASKS] = "tasks",
+		[UNIT_SAMPLES] = "samples", [UNIT_NS] = "ns",	      [UNIT_BYTES] = "bytes",
+		[UNIT_TASKS] = "tasks",	    [UNIT_EVENTS] = "events", [UNIT_NONE] = "value",
 	};
 
 	return names[unit];

@@ -87,6 +87,8 @@ enum unit {
 	UNIT_NS,
 	UNIT_BYTES,
 	UNIT_TASKS,
+	UNIT_EVENTS,
+	UNIT_NONE, /* a number of the user's choosing */
 };
 
 const char *unit_name(enum unit unit);
@@ -141,6 +143,7 @@ struct stack {
 	bool ongoing;
 	bool baseline; /* from the "before" side of a comparison */
 	u64 value;
+	u64 count; /* of the things that make up the value, or 0 if that is not told */
 };
 
 struct record {
@@ -162,6 +165,8 @@ struct summary {
 	/* Of the user stacks walked: "complete" first, then each way of not being so. */
 	VEC(struct tally) stacks;
 	string_vec notes;
+	/* What the run itself cost, by JSON key. */
+	VEC(struct tally) costs;
 };
 
 u64 summary_lost(const struct summary *summary);

@@ -12,6 +12,8 @@
 
 static const char *row_unit(enum unit unit, u32 scale)
 {
+	if (unit == UNIT_NONE)
+		return unit_name(unit);
 	if (unit == UNIT_BYTES)
 		return scale > 1 ? "Kbytes" : "bytes";
 	return scale == NS_PER_MS ? "msecs" : scale == NS_PER_US ? "usecs" : "nsecs";

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/run/ensemble.h"
 
-#include <sys/resource.h>
-
-#include "common/base/clock.h"
 #include "common/run/run.h"
 #include "common/trace/stack_tracer.h"
 
@@ -70,19 +67,4 @@ const struct summary *job_summary(const struct job *job)
 void job_write_incident(struct job *job, const struct incident *incident)
 {
 	job_write(job, &(struct record){ .incident = incident });
-}
-
-struct run_cost job_run_cost(const struct job *job)
-{
-	struct run_cost cost = { clock_ns(CLOCK_PROCESS_CPUTIME_ID) };
-	struct rusage usage = {};
-	struct dict counted = {};
-
-	getrusage(RUSAGE_SELF, &usage);
-	cost.resident_bytes = (u64)usage.ru_maxrss << 10;
-	vec_for_each(each, &job->run->jobs)
-		if (job_is_tracing(*each))
-			cost.map_bytes += probe_map_memory(&(*each)->probe, &counted);
-	dict_free(&counted);
-	return cost;
 }

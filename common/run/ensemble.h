@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/out/output.h"
+#include "common/run/cost.h"
 #include "common/run/tool.h"
 
 /*
@@ -26,9 +27,3 @@ void job_slice(struct job *job, u64 slice);
 /* So far. A leader's run says none of its notes on stderr. */
 const struct summary *job_summary(const struct job *job);
 void job_write_incident(struct job *job, const struct incident *incident);
-
-struct run_cost {
-	u64 cpu_ns, resident_bytes, map_bytes;
-};
-
-struct run_cost job_run_cost(const struct job *job);

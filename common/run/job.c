@@ -75,6 +75,7 @@ void run_free(struct run *run)
 		free((*job)->fix);
 		probe_close(&(*job)->probe);
 		cgroup_names_free(&(*job)->cgroups);
+		strings_free(&(*job)->operands);
 		free((*job)->state);
 		free((*job)->shape_state);
 		free(*job);
@@ -87,6 +88,7 @@ void run_free(struct run *run)
 	output_close(&run->output);
 	strings_free(&run->summary.notes);
 	vec_free(&run->summary.stacks);
+	vec_free(&run->summary.costs);
 	free(run->launch.path);
 }
 
@@ -98,6 +100,11 @@ const struct kernel *job_kernel(const struct job *job)
 struct scope *job_scope(const struct job *job)
 {
 	return &job->run->scope;
+}
+
+const char *job_command_path(const struct job *job)
+{
+	return job->run->launch.path;
 }
 
 void job_write(struct job *job, const struct record *record)

@@ -351,6 +351,7 @@ int run_trace(struct run *run, int *signal_number)
 	u64 now = monotonic_ns();
 
 	loop.deadline = options->duration ? now + options->duration : NEVER;
+	loop.done = (*vec_last(&run->jobs))->tool->instant;
 	loop.next_report = interval_of(run) ? now + interval_of(run) : NEVER;
 	if (!err && run->launch.argv)
 		err = launch_start(&run->launch, &run->inheritance, scope_adopt_self, &run->scope);

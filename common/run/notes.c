@@ -75,9 +75,12 @@ void run_note_empty(struct job *job)
 	char *hint = scope_hint_empty(&run->scope);
 	struct buf text = {};
 
-	buf_printf(&text, "no %s%s in ", job->tool->subject,
+	buf_printf(&text, "no %s%s", job->tool->subject,
 		   run->scope.config.narrowed ? " in this scope" : "");
-	write_amount(&text, run->summary.duration_ns, UNIT_NS);
+	if (!job->tool->instant) {
+		buf_puts(&text, " in ");
+		write_amount(&text, run->summary.duration_ns, UNIT_NS);
+	}
 	buf_printf(&text, ": %s", hint ? hint : job->tool->if_empty);
 	run_note(run, buf_str(&text));
 	free(hint);
@@ -100,7 +103,7 @@ void progress_banner(struct run *run)
 	struct buf text = {};
 
 	/* Scripts get data and warnings, and nothing else. */
-	if (!isatty(STDERR_FILENO))
+	if (!isatty(STDERR_FILENO) || (*vec_last(&run->jobs))->tool->instant)
 		return;
 	vec_for_each(job, &run->jobs)
 		if (!(*job)->observer.record)

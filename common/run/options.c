@@ -41,6 +41,8 @@ static const struct opt run_opts[] = {
 		 "room for events or stacks on their way from the kernel"),
 	OPT_UINT(0, "map-size", "N", struct run_options, map_size, 1, 1 << 24,
 		 "entries in each of the kernel's tables"),
+	OPT_TEXT(0, "btf", "FILE", struct run_options, btf,
+		 "the kernel's types, for a kernel that does not describe its own"),
 	OPT_FLAG(0, "debug", struct run_options, debug, "show libbpf's and the verifier's log"),
 	OPT_ALIAS('v', "verbose", "debug"),
 	OPT_REFUSED(0, "ebpf", "the programs are precompiled; --debug shows them load"),
@@ -90,15 +92,18 @@ int run_parse(struct job *job, int argc, char *const *argv)
 		{ tool->unscoped ? NULL : "Scope (a task must be in all that are given)",
 		  scope_opts, &run->scope.options },
 		{ "Run and output", run_opts, &run->options },
+		{ "Cost", cost_opts, &run->cost },
 	};
 	struct command_line line = {
 		.name = job->view.tool,
 		.groups = groups,
 		.nr_groups = ARRAY_SIZE(groups),
 		.positionals = tool->positionals ? tool->positionals : tool->shape->positionals,
+		.operands = tool->operands ? &job->operands : NULL,
 		.command = &run->scope.options.command,
 	};
 	struct help help = { .summary = tool->summary,
+			     .operands = tool->operands,
 			     .cost = tool->cost,
 			     .examples = tool->examples,
 			     .no_command = tool->unscoped };

@@ -109,7 +109,7 @@ bool run_has_probes(const struct run *run)
 
 static int configure(struct run *run)
 {
-	int err = host_check_privileges() ?: host_check_lockdown() ?: kernel_open(&run->kernel, run->options.debug) ?: scope_configure(&run->scope, &run->kernel);
+	int err = host_check_privileges() ?: host_check_lockdown() ?: kernel_open(&run->kernel, run->options.btf, run->options.debug) ?: scope_configure(&run->scope, &run->kernel);
 
 	err = run_each(run, share_failure, -err) ?: run_each(run, advance_probe, STEP_OPEN) ?: run_stage(run, configure) ?: run_each(run, advance_probe, STEP_SETTLE);
 	/* libbpf is about to read its own copy. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/out/output.h"
+#include "common/run/cost.h"
 #include "common/run/tool.h"
 #include "common/sys/launch.h"
 
@@ -13,6 +14,7 @@ struct run_options {
 	struct opt_number ready_fd;
 	u64 buffer_size;
 	u32 map_size;
+	const char *btf;
 	bool debug;
 };
 
@@ -26,6 +28,7 @@ struct run {
 	VEC(struct ring *) rings;
 	struct output output;
 	struct summary summary;
+	struct cost_meter cost;
 	struct launch launch;
 	struct inheritance inheritance;
 	u64 slice; /* an interval for observed jobs alone */

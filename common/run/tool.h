@@ -66,6 +66,9 @@ struct tool {
 	const struct bpf_image *bpf; /* NULL if it works through other tools */
 	const struct opt *opts;
 	const struct positional *positionals; /* in place of its shape's */
+	const char *operands; /* what --help calls them, if all positionals go to job->operands */
+	const char *const *trial; /* arguments with which doctor tries it, ended by NULL */
+	bool instant;		  /* it traces nothing, and reports at once */
 	const struct column *columns;
 	bool takes_stacks; /* its BPF includes stack.h: see common/run/stacks.h */
 	enum unit unit;
@@ -103,6 +106,7 @@ struct job {
 	const struct tool *tool;
 	struct run *run;
 	void *state, *shape_state;
+	string_vec operands;
 	const struct bpf_image *bpf; /* the tool's, unless it chooses another when preparing */
 	struct view view;
 	struct probe probe;
@@ -123,6 +127,8 @@ struct job {
 
 const struct kernel *job_kernel(const struct job *job);
 struct scope *job_scope(const struct job *job);
+/* The file that follows "--", or NULL. Known from the configure stage on. */
+const char *job_command_path(const struct job *job);
 
 /* Tells the user now, and in the summary. Each text is said once. */
 void job_note(struct job *job, const char *format, ...) PRINTF_LIKE(2);

@@ -128,10 +128,10 @@ static struct btf *read_btf(void)
 	return btf;
 }
 
-int kernel_open(struct kernel *kernel, bool debug)
+int kernel_open(struct kernel *kernel, const char *btf_path, bool debug)
 {
 	libbpf_set_print(debug ? log_to_stderr : NULL);
-	*kernel = (struct kernel){ .btf = read_btf() };
+	*kernel = (struct kernel){ .btf = btf_path ? btf__parse(btf_path, NULL) : read_btf() };
 	if (!kernel->btf && errno == ENOENT)
 		return with_fix(
 			fail(ENOENT,

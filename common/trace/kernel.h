@@ -12,8 +12,8 @@ struct kernel {
 	bool growing_maps; /* hashes can allocate in any context */
 };
 
-/* Also routes libbpf's log: to stderr with `debug`, else nowhere. */
-int kernel_open(struct kernel *kernel, bool debug);
+/* `btf_path` may be NULL. Also routes libbpf's log: to stderr with `debug`, else nowhere. */
+int kernel_open(struct kernel *kernel, const char *btf_path, bool debug);
 /* Frees the BTF, which is large; the features stay. */
 void kernel_close(struct kernel *kernel);
 

@@ -43,7 +43,7 @@ static void add(struct table *table, const char *kind, const char *name, int err
 static int check_btf(void)
 {
 	struct kernel kernel;
-	int err = kernel_open(&kernel, false);
+	int err = kernel_open(&kernel, NULL, false);
 
 	kernel_close(&kernel);
 	return err;
@@ -144,11 +144,16 @@ static void check_host(struct table *table)
 static bool try_tool(struct table *table, const struct tool *tool)
 {
 	struct run run;
+	VEC(const char *) argv = {};
 	int err;
 
+	vec_push(&argv, tool->name);
+	for (const char *const *word = tool->trial; word && *word; word++)
+		vec_push(&argv, *word);
 	run_init(&run);
-	run_add(&run, tool);
-	err = run_trial(&run);
+	err = run_parse(run_add(&run, tool), (int)argv.len, (char *const *)argv.at)
+		      ?: run_trial(&run);
+	vec_free(&argv);
 	add(table, "tool", tool->name, err, "loads and attaches");
 	run_free(&run);
 	return !err;
