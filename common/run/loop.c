@@ -199,7 +199,7 @@ static int serve_timers(struct loop *loop)
 	u64 now = monotonic_ns();
 	int err = 0;
 
-	if (now >= loop->deadline || loop->done) {
+	if (now >= loop->deadline || loop->done || run->satisfied) {
 		loop->done = true;
 		return 0;
 	}

@@ -33,6 +33,7 @@ struct run {
 	struct inheritance inheritance;
 	u64 slice; /* an interval for observed jobs alone */
 	bool streams_events, ticks_often;
+	bool satisfied; /* a tool has all that it was asked for */
 	bool quiet;	    /* notes wait for the report */
 	int progress_width; /* of the progress line on the terminal; 0 if there is none */
 	u64 progress_second;
