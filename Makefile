@@ -1,5 +1,20 @@
 # `make` only builds. The targets that run things install the packages they lack, and say so.
 
+# x86 or arm64. Another than this machine's is cross-built, with libraries from Debian's packages.
+arch_of = $(patsubst x86_64,x86,$(patsubst amd64,x86,$(patsubst aarch64,arm64,$(1))))
+NATIVE_ARCH := $(call arch_of,$(shell uname -m))
+override ARCH := $(call arch_of,$(or $(ARCH),$(NATIVE_ARCH)))
+ifneq ($(ARCH),$(NATIVE_ARCH))
+TRIPLE := $(if $(filter arm64,$(ARCH)),aarch64,x86_64)-linux-gnu
+BUILD ?= build/$(ARCH)
+ifeq ($(origin CC),default)
+CC := $(TRIPLE)-gcc
+endif
+ifndef LIBRARY_ROOT
+LIBRARY_ROOT := $(shell tests/unpack-libraries bookworm $(patsubst x86,amd64,$(ARCH)))
+endif
+endif
+
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
@@ -7,28 +22,41 @@ CFLAGS ?= -O2 -g
 # 0 leaves out the in-kernel unwinder: see docs/stacks.md.
 KERNEL_UNWIND ?= 1
 
-has_header = $(shell $(CC) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo 1 || echo 0)
+# LIBRARY_ROOT is a tree of unpacked packages, whose libraries come before the system's.
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+ROOT_INCLUDES := $(if $(LIBRARY_ROOT),-isystem $(LIBRARY_ROOT)/usr/include)
+ROOT_LIBS := $(if $(LIBRARY_ROOT),-L$(LIBRARY_ROOT)/usr/lib/$(MULTIARCH))
+
+has_header = $(shell $(CC) $(ROOT_INCLUDES) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo 1 || echo 0)
 WITH_LIBIBERTY := $(or $(WITH_LIBIBERTY),$(call has_header,libiberty/demangle.h))
 WITH_LZMA := $(or $(WITH_LZMA),$(call has_header,lzma.h))
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-FEATURES := -DKERNEL_UNWIND=$(KERNEL_UNWIND) -DWITH_LIBIBERTY=$(WITH_LIBIBERTY) -DWITH_LZMA=$(WITH_LZMA)
-HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/gen -I$(BUILD)/bpf $(FEATURES) $(WARNINGS)
+FEATURES := -D__TARGET_ARCH_$(ARCH) -DKERNEL_UNWIND=$(KERNEL_UNWIND) \
+	-DWITH_LIBIBERTY=$(WITH_LIBIBERTY) -DWITH_LZMA=$(WITH_LZMA)
+HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/gen -I$(BUILD)/packed $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-BPF_FLAGS := -std=gnu11 -target bpf -D__TARGET_ARCH_x86 -O2 -g -I. $(FEATURES) $(WARNINGS) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) -fdebug-prefix-map=$(CURDIR)=.
+BPF_FLAGS := -std=gnu11 -target bpf -O2 -g -I. $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS) \
+	-idirafter /usr/include/$(MULTIARCH) $(if $(TRIPLE),-idirafter /usr/$(TRIPLE)/include) \
+	-fdebug-prefix-map=$(CURDIR)=.
 PARSER_LIBS := -lz $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) $(if $(filter 1,$(WITH_LZMA)),-llzma)
-LIBS := -lbpf -lelf $(PARSER_LIBS)
+LIBS := $(ROOT_LIBS) -lbpf -lelf $(PARSER_LIBS)
+# Newer releases of libelf need zstd.
+STATIC_LIBS = $(LIBS) $(if $(wildcard $(LIBRARY_ROOT)/usr/lib/$(MULTIARCH)/libzstd.a /usr/lib64/libzstd.a),-lzstd)
 
+# NAME_x86.c and NAME_arm64.c are each built for that architecture alone.
+for_this_arch = $(filter-out $(patsubst %,\%_%.c,$(filter-out $(ARCH),x86 arm64)),$(1))
 TOOL_SOURCES := tools/triage/triage.c $(filter-out tools/cmd/% tools/triage/%,$(sort $(wildcard tools/*/*.c)))
-SOURCES := $(sort $(wildcard common/*/*.c tools/*.c tools/*/*.c))
+SOURCES := $(call for_this_arch,$(sort $(wildcard common/*/*.c tools/*.c tools/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+STATIC_OBJECTS := $(patsubst %/common/sym/debug_file.o,%/static/debug_file.o,$(OBJECTS))
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 GENERATED := $(addprefix $(BUILD)/gen/,tool_list.inc syscall_table.inc capability_table.inc)
 
 QUIET = $(if $(V),,@echo "  $(1) $@";)
 
-.PHONY: all run clean FORCE
+.PHONY: all static run clean FORCE
+.SECONDARY: $(BPF_OBJECTS)
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bpflight
@@ -36,9 +64,20 @@ all: $(BUILD)/bpflight
 $(BUILD)/bpflight: $(OBJECTS)
 	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LIBS)
 
+static: $(BUILD)/static/bpflight
+
+$(BUILD)/static/bpflight: $(STATIC_OBJECTS)
+	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,-z,relro,-z,now,--gc-sections -o $@ $^ $(STATIC_LIBS)
+
+COMPILE = $(CC) $(HOST_FLAGS) $(HARDENING) -fPIE $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
 $(BUILD)/%.o: %.c $(BUILD)/gen/flags | $(GENERATED)
 	@mkdir -p $(@D)
-	$(call QUIET,CC) $(CC) $(HOST_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call QUIET,CC) $(COMPILE)
+
+$(BUILD)/static/debug_file.o: common/sym/debug_file.c $(BUILD)/gen/flags
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(COMPILE) -DSTATIC
 
 # bpftool's linker drops the DWARF, and keeps the BTF.
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/gen/flags
@@ -46,9 +85,13 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/gen/flags
 	$(call QUIET,BPF) $(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
 	@$(BPFTOOL) gen object $@ $@.full && rm $@.full
 
+# What BPF_IMAGE() embeds.
+$(BUILD)/packed/%.bpf.o: $(BUILD)/bpf/%.bpf.o
+	@mkdir -p $(@D) && gzip -n <$< >$@
+
 # The compiler's dependency lists leave out what EMBED() includes.
 embedders := $(shell grep -oE '^BPF_IMAGE.[a-z_0-9]+|[a-z_0-9]+\.bpf\.o' $(SOURCES) | \
-	sed -E 's/BPF_IMAGE.(.*)/\1.bpf.o/; s|\.c:|.o:$(BUILD)/bpf/|')
+	sed -E 's/BPF_IMAGE.(.*)/\1.bpf.o/; s|\.c:|.o:$(BUILD)/packed/|')
 $(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)))
 $(BUILD)/common/out/incident_page.o: common/out/incident.html
 $(BUILD)/common/out/html.o: common/out/flame.html common/out/flame.js
@@ -64,12 +107,19 @@ $(BUILD)/gen/flags: FORCE
 $(BUILD)/gen/tool_list.inc: FORCE
 	@printf '%s\n' $(TOOL_SOURCES) | sed -E 's|tools/(.*)/(.*)\.c|TOOL(\1, \2)|' | { $(update); }
 
-syscalls_of = $(CC) -dM -E -include asm/unistd_$(2).h -x c /dev/null | \
-	sed -n 's/^.define __NR_\([a-z0-9_]*\) \(.*\)/{ $(1), \2, "\1" },/p' | LC_ALL=C sort
+# syscalls_of ABI,HEADER. A number may be defined by way of other macros.
+syscalls_of = $(CC) -dM -E -include $(2) -x c /dev/null | \
+	sed -n '/__NR_\(syscalls\|arch_specific_syscall\) /d; s/^.define __NR_\([a-z0-9_]*\) .*/{ $(1), __NR_\1, "\1" },/p' | \
+	LC_ALL=C sort | $(CC) -E -P -imacros $(2) -D__NR_SYSCALL_BASE=0 -x c - | grep '^{'
+syscalls_x86 = $(call syscalls_of,ABI_NATIVE,asm/unistd_64.h); $(call syscalls_of,ABI_COMPAT,asm/unistd_32.h); \
+	$(call syscalls_of,ABI_X32,asm/unistd_x32.h)
+# The numbers of 32-bit calls on arm64 are in another architecture's headers.
+ARM_UNISTD ?= $(wildcard /usr/arm-linux-gnueabihf/include/asm/unistd-eabi.h)
+syscalls_arm64 = $(call syscalls_of,ABI_NATIVE,asm/unistd.h); $(if $(ARM_UNISTD),$(call syscalls_of,ABI_COMPAT,$(ARM_UNISTD)),\
+	echo "Without linux-libc-dev-armhf-cross or ARM_UNISTD this build will not know the calls of 32-bit programs." >&2)
 
-$(BUILD)/gen/syscall_table.inc: Makefile
-	@{ $(call syscalls_of,ABI_NATIVE,64); $(call syscalls_of,ABI_COMPAT,32); \
-	   $(call syscalls_of,ABI_X32,x32); } | { $(update); }
+$(BUILD)/gen/syscall_table.inc: Makefile $(ARM_UNISTD)
+	@{ $(syscalls_$(ARCH)); } | { $(update); }
 
 $(BUILD)/gen/capability_table.inc: Makefile
 	@$(CC) -dM -E -include linux/capability.h -x c /dev/null | \
@@ -79,4 +129,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include tests/tests.mk tools/dist/dist.mk
--include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(BUILD)/static/debug_file.d $(BPF_OBJECTS:.o=.d)

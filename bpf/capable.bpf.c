@@ -70,10 +70,10 @@ int BPF_PROG(checked, void *credentials, void *target_namespace, void *granting_
 
 /* cap_capable(credentials, namespace, capability, options) */
 SEC("?kprobe")
-int entered(struct pt_regs *regs)
+int entered(struct saved_regs *regs)
 {
 	struct task_struct *task = current_task();
-	u32 capability = regs->dx, options = regs->cx;
+	u32 capability = REGS_ARG(regs, 2), options = REGS_ARG(regs, 3);
 	struct stack_owner owner = {};
 	struct check *check;
 
@@ -93,7 +93,7 @@ int entered(struct pt_regs *regs)
 }
 
 SEC("?kretprobe")
-int returned(struct pt_regs *regs)
+int returned(struct saved_regs *regs)
 {
 	struct task_struct *task = current_task();
 	struct check *check = checks_find(task);
@@ -103,7 +103,7 @@ int returned(struct pt_regs *regs)
 	check->pending = false;
 	report(regs, task,
 	       &(struct capable_event){ .capability = check->capability,
-					.allowed = !(int)regs->ax,
+					.allowed = !(int)REGS_RESULT(regs),
 					.has_options = true,
 					.audit = !(check->options & CAP_OPT_NOAUDIT),
 					.in_setid = check->options & CAP_OPT_INSETID },

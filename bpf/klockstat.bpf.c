@@ -5,6 +5,7 @@
  */
 #include "bpf/klockstat.h"
 #include "bpf/lib/interrupt.h"
+#include "bpf/lib/regs.h"
 #include "bpf/lib/scope.h"
 #include "bpf/lib/table.h"
 
@@ -167,11 +168,11 @@ int BPF_PROG(wait_began, void *address, u32 flags)
 }
 
 /* Only entries are probed: contention_end tells of any wait before the mutex is held. */
-static __always_inline int begin_hold(struct pt_regs *regs)
+static __always_inline int begin_hold(struct saved_regs *regs)
 {
 	static const struct timing unused;
 	struct task_struct *task = current_task();
-	struct holder holder = { bpf_get_current_task(), regs->di };
+	struct holder holder = { bpf_get_current_task(), REGS_ARG(regs, 0) };
 	struct timing *hold;
 
 	if (!is_wanted(holder.lock) || !scope_has_task(task))
@@ -184,34 +185,33 @@ static __always_inline int begin_hold(struct pt_regs *regs)
 	begin_timing(hold, regs, holder.lock, LOCK_MUTEX, task);
 	/* At a function's entry, a walk by frame pointers misses its caller. */
 	if (!config.per_thread)
-		bpf_probe_read_kernel(hold->key.frames, sizeof(u64),
-				      (void *)((struct pt_regs___stack *)regs)->sp);
+		hold->key.frames[0] = kernel_caller(regs);
 	hold->since = bpf_ktime_get_ns();
 	return 0;
 }
 
 SEC("?kprobe")
-int locking(struct pt_regs *regs)
+int locking(struct saved_regs *regs)
 {
 	return begin_hold(regs);
 }
 
 SEC("?kprobe")
-int locking_interruptible(struct pt_regs *regs)
+int locking_interruptible(struct saved_regs *regs)
 {
 	return begin_hold(regs);
 }
 
 SEC("?kprobe")
-int locking_killable(struct pt_regs *regs)
+int locking_killable(struct saved_regs *regs)
 {
 	return begin_hold(regs);
 }
 
 SEC("?kprobe")
-int unlocking(struct pt_regs *regs)
+int unlocking(struct saved_regs *regs)
 {
-	struct holder holder = { bpf_get_current_task(), regs->di };
+	struct holder holder = { bpf_get_current_task(), REGS_ARG(regs, 0) };
 	struct timing *hold = bpf_map_lookup_elem(&holds, &holder);
 
 	if (!hold)

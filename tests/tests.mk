@@ -3,7 +3,7 @@
 GUESTS ?= 6.1 6.12
 FUZZ_SECONDS ?= 600
 
-LIBRARY_SOURCES := $(wildcard $(foreach part,base sys cli out sym,common/$(part)/*.c))
+LIBRARY_SOURCES := $(filter $(foreach part,base sys cli expr out sym,common/$(part)/%),$(SOURCES))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CHECKED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/checked/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/checked/%.o,$(wildcard tests/unit/*.c))
@@ -13,7 +13,7 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
 WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
 HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools resolve check-types types.bpf.o)
 
-.PHONY: deps test test-programs unit live guest lint bench fuzz
+.PHONY: deps test test-programs arm64-programs unit live guest lint bench fuzz
 
 deps:
 	@tests/install-packages build
@@ -48,7 +48,7 @@ fuzz-%: $(BUILD)/tests/fuzz-% $(BUILD)/tests/seeds/.made
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=tests/fuzz/found/$*/ \
 		$(BUILD)/corpus/$* $(BUILD)/tests/seeds/$* tests/fuzz/found/$*
 
-test-programs: all $(BUILD)/tests/unit $(FUZZERS) $(BUILD)/tests/seeds/.made $(HELPERS)
+test-programs: all static $(BUILD)/tests/unit $(FUZZERS) $(BUILD)/tests/seeds/.made $(HELPERS)
 
 $(BUILD)/checked/%.o: %.c $(BUILD)/gen/flags | $(GENERATED)
 	@mkdir -p $(@D) $(BUILD)/tests
@@ -70,6 +70,28 @@ $(BUILD)/tests/work: $(wildcard tests/workloads/work*.[ch])
 	@mkdir -p $(@D)
 	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -o $@ $(filter %.c,$^)
 
+# For `make ARCH=arm64`. The guests find the cross compiler's libc, so the workloads are dynamic.
+CROSS_LIBRARIES := /usr/$(TRIPLE)/lib
+arm64-programs: static $(BUILD)/tests/portable-work $(BUILD)/tests/calls-32 $(BUILD)/tests/check-types-static \
+	$(BUILD)/tests/types.bpf.o $(BUILD)/tests/chain-go
+
+$(BUILD)/tests/chain-go: tests/workloads/chain.go
+	$(call QUIET,GO) . tests/cache.sh && GOCACHE=$$CACHE/go GOPATH=$$CACHE/go GOARCH=$(ARCH) CGO_ENABLED=0 \
+		go build -ldflags '-s -w' -o $@ $<
+
+$(BUILD)/tests/portable-work: $(addprefix tests/workloads/,work.c work.h work_exec.c work_sched.c work_stack.c)
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -mbranch-protection=standard -o $@ $(filter %.c,$^) \
+		-Wl,-rpath,$(CROSS_LIBRARIES),--dynamic-linker,$(CROSS_LIBRARIES)/ld-linux-aarch64.so.1
+
+$(BUILD)/tests/calls-32: tests/arm64/calls_32.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CLANG) $(WARNINGS) --target=armv7-linux-gnueabihf -O1 -static -nostdlib -fuse-ld=lld -o $@ $<
+
+$(BUILD)/tests/check-types-static: tests/workloads/check_types.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC) $(CC) $(HOST_FLAGS) -static -o $@ $< $(STATIC_LIBS)
+
 $(BUILD)/tests/exec-chain $(BUILD)/tests/exec-32: tests/workloads/exec_chain.c
 	@mkdir -p $(@D)
 	$(call QUIET,CC) $(CC) $(WARNINGS) -O1 $(if $(filter %32,$@),-m32) -static -nostdlib -fno-pie -no-pie -o $@ $<
@@ -87,7 +109,7 @@ $(BUILD)/tests/check-types: tests/workloads/check_types.c
 	$(call QUIET,CC) $(CC) $(HOST_FLAGS) -o $@ $< -lbpf
 
 # A variable of each struct in vmlinux/ puts them all in the object's BTF.
-$(BUILD)/tests/types.bpf.o: $(wildcard vmlinux/*.h)
+$(BUILD)/tests/types.bpf.o: $(filter-out $(patsubst %,vmlinux/%.h,$(filter-out $(ARCH),x86 arm64)),$(wildcard vmlinux/*.h))
 	@mkdir -p $(@D)
 	$(call QUIET,BPF) sed -n 's/^struct \([a-z_0-9]*\) {.*/struct \1 a_\1;/p' $(filter-out %/vmlinux.h,$^) | \
 		$(CLANG) $(BPF_FLAGS) -include vmlinux/vmlinux.h -c -o $@ -x c -

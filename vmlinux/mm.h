@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
-#define PAGE_SHIFT 12
-
 /* Indexes of rss_stat. */
 #define MM_FILEPAGES 0
 #define MM_ANONPAGES 1

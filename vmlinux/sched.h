@@ -56,7 +56,3 @@ struct rq___length {
 	unsigned int nr_running;
 	struct cfs_rq___runnable cfs;
 };
-
-struct pt_regs___stack {
-	unsigned long sp;
-};

@@ -25,13 +25,12 @@
 #if defined(__TARGET_ARCH_x86)
 #include "vmlinux/x86.h"
 #else
-#error "bpflight runs on x86-64 only"
+#include "vmlinux/arm64.h"
 #endif
 
 #pragma clang attribute pop
 
-/* struct pt_regs as one block. Its order is ABI, and a perf event's context starts with it. */
+/* The context of a probe or a perf event starts with this. It is not relocated. */
 struct saved_regs {
-	__u64 r15_to_r12[4], bp, bx, r11_to_r8[4];
-	__u64 ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+	SAVED_REGS;
 };

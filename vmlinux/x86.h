@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #pragma once
 
+#define PAGE_SHIFT 12
 #define TS_COMPAT 0x2 /* in thread_info.status, during a 32-bit system call */
 #define X32_SYSCALL_BIT 0x40000000
 #define USER32_CS 0x23
@@ -32,3 +33,7 @@ struct task_struct___arch {
 	struct thread_info thread_info;
 	struct thread_struct thread;
 };
+
+/* The registers in the order of struct pt_regs, which is ABI. */
+#define SAVED_REGS \
+	__u64 r15_to_r12[4], bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/lib/shared/syscall.h"
+#include "bpf/lib/regs.h"
 #include "bpf/lib/task.h"
 
 #define ERRNO_MAX 4095
@@ -23,7 +23,7 @@ struct syscall {
 
 static __always_inline u32 syscall_number(struct pt_regs *regs)
 {
-	return (u32)regs->orig_ax & ~X32_SYSCALL_BIT;
+	return call_id_number(regs_call_id(regs, !runtime.raw_hooks));
 }
 
 /* Fills in all but `kind` and `args`. */
@@ -33,10 +33,7 @@ static __always_inline void syscall_identify(struct syscall *call, struct pt_reg
 
 	call->task = task;
 	call->number = syscall_number(regs);
-	if (KREAD((struct task_struct___arch *)task, thread_info.status) & TS_COMPAT)
-		call->abi = ABI_COMPAT;
-	else
-		call->abi = regs->orig_ax & X32_SYSCALL_BIT ? ABI_X32 : ABI_NATIVE;
+	call->abi = regs_call_abi(regs, !runtime.raw_hooks, task);
 }
 
 /* Fills in all but `args`, if the call is one that the loader selected. */
@@ -52,37 +49,19 @@ static __always_inline bool syscall_select(struct syscall *call, struct pt_regs 
 	return call->kind;
 }
 
-/* Without the barrier, two branches' loads fold into one that the verifier refuses. */
-#define REGISTER(regs, name)               \
-	({                                 \
-		u64 value_ = (regs)->name; \
-		barrier_var(value_);       \
-		value_;                    \
-	})
-
 static __always_inline void syscall_read_args(struct syscall *call, struct pt_regs *regs)
 {
-	if (call->abi == ABI_COMPAT) {
-		call->args[0] = (u32)REGISTER(regs, bx);
-		call->args[1] = (u32)REGISTER(regs, cx);
-		call->args[2] = (u32)REGISTER(regs, dx);
-		call->args[3] = (u32)REGISTER(regs, si);
-		call->args[4] = (u32)REGISTER(regs, di);
-		call->args[5] = (u32)REGISTER(regs, bp);
-	} else {
-		call->args[0] = REGISTER(regs, di);
-		call->args[1] = REGISTER(regs, si);
-		call->args[2] = REGISTER(regs, dx);
-		call->args[3] = REGISTER(regs, r10);
-		call->args[4] = REGISTER(regs, r8);
-		call->args[5] = REGISTER(regs, r9);
-	}
+	regs_call_args(regs, !runtime.raw_hooks, call->abi, call->args);
 }
 
-/* A 64-bit argument, which takes two registers in the 32-bit ABI. `index` is a constant. */
+/* The offset of a read or write, which takes two 32-bit registers. `index` is a constant. */
 static __always_inline u64 syscall_wide_arg(const struct syscall *call, int index)
 {
-	return call->args[index] | (call->abi == ABI_COMPAT ? call->args[index + 1] << 32 : 0);
+	if (call->abi != ABI_COMPAT)
+		return call->args[index];
+	if (compat_call_pads_offset(call->number))
+		return call->args[index + 1] | call->args[index + 2] << 32;
+	return call->args[index] | call->args[index + 1] << 32;
 }
 
 /* Also true of NULL. */

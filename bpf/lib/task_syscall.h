@@ -5,12 +5,10 @@
 #include "bpf/lib/syscall.h"
 #include "bpf/lib/user_regs.h"
 
-#define ENOSYS 38
-
 /* At sys_exit: sigreturn leaves an older call's result, and a number of -1. */
 static __always_inline bool syscall_is_sigreturn(struct pt_regs *regs, long result)
 {
-	return (s32)regs->orig_ax == -1 && result != -ENOSYS;
+	return regs_call_id(regs, !runtime.raw_hooks) == -1 && result != -ENOSYS;
 }
 
 static __always_inline void syscall_set_kind(struct syscall *call)
@@ -24,22 +22,19 @@ static __always_inline void syscall_set_kind(struct syscall *call)
 /* Fills in the call that a task is in now, whose kind may be 0. False if it is in none. */
 static __always_inline bool syscall_of_task(struct syscall *call, struct task_struct *task)
 {
-	struct saved_regs saved;
-	struct pt_regs *regs = (void *)&saved;
+	struct pt_regs *regs;
+	s32 id;
 
-	if (KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER) ||
-	    bpf_probe_read_kernel(&saved, sizeof(saved), (void *)user_regs_address(task)))
+	if (KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER) || !KREAD(task, stack))
 		return false;
-	/* The kernel enters a call with this result, and anything else with a number of -1. */
-	if ((s64)saved.ax != -ENOSYS || (s32)saved.orig_ax < 0)
+	regs = (void *)address_of((void *)user_regs_address(task));
+	id = regs_call_id(regs, false);
+	if (id < 0 || !regs_await_result(regs))
 		return false;
 	call->task = task;
-	call->number = syscall_number(regs);
-	if (KREAD((struct task_struct___arch *)task, thread_info.status) & TS_COMPAT)
-		call->abi = ABI_COMPAT;
-	else
-		call->abi = saved.orig_ax & X32_SYSCALL_BIT ? ABI_X32 : ABI_NATIVE;
+	call->number = call_id_number(id);
+	call->abi = regs_call_abi(regs, false, task);
 	syscall_set_kind(call);
-	syscall_read_args(call, regs);
+	regs_call_args(regs, false, call->abi, call->args);
 	return true;
 }

@@ -2,9 +2,7 @@
 /* Where a task saved its registers when it entered the kernel. */
 #pragma once
 
-#include "bpf/lib/base.h"
-
-#define KERNEL_STACK_PAGES 4
+#include "bpf/lib/regs.h"
 
 static __always_inline u64 kernel_stack_size(struct task_struct *task)
 {
@@ -14,7 +12,7 @@ static __always_inline u64 kernel_stack_size(struct task_struct *task)
 			   : 0;
 
 	/* The area has a guard page. */
-	return size ? size - (1 << PAGE_SHIFT) : KERNEL_STACK_PAGES << PAGE_SHIFT;
+	return size ? size - (1 << PAGE_SHIFT) : KERNEL_STACK_SIZE;
 }
 
 static __always_inline u64 user_regs_address(struct task_struct *task)
@@ -23,5 +21,5 @@ static __always_inline u64 user_regs_address(struct task_struct *task)
 		return (u64)bpf_task_pt_regs(task);
 	/* Kernels without that helper all save them at the very top of the stack. */
 	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) -
-	       sizeof(struct saved_regs);
+	       bpf_core_type_size(struct pt_regs);
 }

@@ -26,6 +26,8 @@ enum {
 	CFA_VAL_OFFSET = 0x14,
 	CFA_VAL_OFFSET_SF = 0x15,
 	CFA_VAL_EXPRESSION = 0x16,
+	CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
+	CFA_AARCH64_NEGATE_RA_STATE = 0x2d,
 	CFA_GNU_ARGS_SIZE = 0x2e,
 	/* These three carry an operand in their low six bits. */
 	CFA_ADVANCE_LOC = 0x40,
@@ -52,7 +54,7 @@ static struct saved_register *slot_of(struct machine *machine, struct cfi_state 
 {
 	if (reg == machine->cie->ra_register)
 		return &state->ra;
-	return reg == DWARF_FP ? &state->fp : reg == DWARF_BX ? &state->bx : &machine->ignored;
+	return reg == DWARF_FP ? &state->fp : reg == DWARF_BASE ? &state->base : &machine->ignored;
 }
 
 static void save(struct machine *machine, u64 reg, struct saved_register where)
@@ -215,6 +217,9 @@ static u64 run_one(struct machine *machine)
 	case CFA_GNU_ARGS_SIZE:
 		cursor_uleb(code);
 		break;
+	/* Every return address has its signature taken off, whether it has one or not. */
+	case CFA_AARCH64_NEGATE_RA_STATE:
+	case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
 	case CFA_NOP:
 		break;
 	default:
@@ -223,32 +228,35 @@ static u64 run_one(struct machine *machine)
 	return 0;
 }
 
-static bool fits_16(u64 value)
+static bool fits(u64 offset)
 {
-	return (s64)value == (s16)value;
+	return (s64)offset == (frame_offset)offset;
 }
 
 /*
  * A register that is saved in some other way keeps its value. That is right until the function
  * overwrites it, and after that the walk ends at a bad address if a caller depends on it.
  */
-static s16 offset_if(const struct saved_register *saved, bool applies)
+static frame_offset offset_if(const struct saved_register *saved, bool applies)
 {
-	return (s16)(applies && fits_16(saved->value) ? saved->value : 0);
+	return (frame_offset)(applies && fits(saved->value) ? saved->value : 0);
 }
 
 static struct unwind_rule rule_of(const struct cie *cie, const struct cfi_state *state)
 {
 	const struct saved_register *ra = &state->ra, *fp = &state->fp;
-	bool ra_in_register = ra->how == SAVED_IN_REGISTER && ra->value < DWARF_REGS;
+	/* A link register holds it until it is saved. */
+	u64 ra_register = ra->how == SAVED_NOWHERE ? cie->ra_register : ra->value;
+	bool ra_in_register =
+		(ra->how == SAVED_IN_REGISTER || ra->how == SAVED_NOWHERE) && ra_register < DWARF_PC;
 
 	if (cie->is_signal)
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
 	if (ra->how == SAVED_LOST)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	if (state->form == CFA_UNSUPPORTED || state->reg >= DWARF_REGS ||
-	    (s64)state->offset != (s32)state->offset || !fits_16(state->addend) ||
-	    !(ra_in_register || (ra->how == SAVED_AT_CFA && fits_16(ra->value))))
+	    (s64)state->offset != (s32)state->offset || !fits(state->addend) ||
+	    !(ra_in_register || (ra->how == SAVED_AT_CFA && fits(ra->value))))
 		return (struct unwind_rule){ .kind = RULE_UNSUPPORTED };
 	return (struct unwind_rule){
 		.kind = state->form == CFA_PLT ? RULE_PLT : RULE_CFA,
@@ -257,11 +265,11 @@ static struct unwind_rule rule_of(const struct cie *cie, const struct cfi_state 
 			 ra_in_register * RULE_RA_IN_REG,
 		.cfa_reg = state->reg,
 		.cfa_offset = (s32)state->offset,
-		.cfa_addend = (s16)state->addend,
-		.ra_reg = ra_in_register ? ra->value : 0,
+		.cfa_addend = (frame_offset)state->addend,
+		.ra_reg = ra_in_register ? ra_register : 0,
 		.ra_offset = offset_if(ra, !ra_in_register),
 		.fp_offset = offset_if(fp, fp->how == SAVED_AT_CFA || fp->how == SAVED_AT_FP),
-		.bx_offset = offset_if(&state->bx, state->bx.how == SAVED_AT_CFA),
+		.base_offset = offset_if(&state->base, state->base.how == SAVED_AT_CFA),
 	};
 }
 

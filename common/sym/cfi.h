@@ -25,7 +25,7 @@ struct cfi_state {
 		CFA_PLT
 	} form;
 	u64 reg, offset, addend;
-	struct saved_register bx, fp, ra;
+	struct saved_register base, fp, ra;
 };
 
 /* What the functions that refer to one CIE have in common. */

@@ -106,6 +106,13 @@ static struct {
 	int (*find)(void *client, const unsigned char *build_id, int size, char **path);
 } debuginfod;
 
+#ifdef STATIC
+int debuginfod_open(void)
+{
+	return with_fix(fail(EOPNOTSUPP, "--debuginfod needs libdebuginfod, which a static build cannot load"),
+			"use a dynamic build, or put the debug files under " DEBUG_ROOT "/.build-id");
+}
+#else
 int debuginfod_open(void)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS");
@@ -127,6 +134,7 @@ int debuginfod_open(void)
 	return with_fix(fail(ENOENT, "--debuginfod needs libdebuginfod, which cannot be loaded"),
 			"install libdebuginfod1, or elfutils-debuginfod-client");
 }
+#endif
 
 bool debuginfod_add(const char *build_id, struct symtab *table)
 {

@@ -21,7 +21,7 @@ static struct cursor table_at(const struct table *table, u64 offset)
 	return cursor_over(table->data, table->size, offset);
 }
 
-/* The list holds pairs: a zigzag change of the frame's size, and how many bytes it holds for. */
+/* The list holds pairs: a zigzag change of the frame's size, and how much code it holds for. */
 static void add_frame_sizes(struct table *table, u64 offset, u64 address,
 			    struct table_builder *builder)
 {
@@ -36,12 +36,10 @@ static void add_frame_sizes(struct table *table, u64 offset, u64 address,
 			return;
 		size += change & 1 ? ~(change >> 1) : change >> 1;
 		rule = size >> 30 ? (struct unwind_rule){ .kind = RULE_UNSUPPORTED }
-				  : rule_for_frame((s32)size);
-		if (size && rule.kind == RULE_CFA)
-			rule.fp_offset = -16;
+				  : rule_for_go_frame((s32)size);
 		if (!builder_rule(builder, address, &rule))
 			return;
-		address += cursor_uleb(&values);
+		address += cursor_uleb(&values) * INSTRUCTION_ALIGNMENT;
 	}
 }
 
@@ -92,8 +90,8 @@ bool gopclntab_parse(const void *data, size_t size, u64 text, struct table_build
 	u64 magic = cursor_uint(&header, 4), layout = cursor_uint(&header, 4), count, names_end;
 	size_t names_base = names ? names->names.len : 0;
 
-	/* Instructions of any length, and pointers of 8 bytes. */
-	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || layout != 0x08010000)
+	/* The layout is the unit of code addresses, and the size of a pointer. */
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || layout != (8 << 24 | INSTRUCTION_ALIGNMENT << 16))
 		return false;
 	table.flag_offset = magic == MAGIC_1_18 ? 37 : 41;
 	count = cursor_uint(&header, 8);

@@ -49,7 +49,7 @@ void module_load(struct module *module, const struct elf *elf, int root)
 	elf_build_id(elf, module->build_id);
 	load_symbols(module, elf, root, &notes);
 	python_identify(&module->python, elf);
-	if (elf->header.e_machine == EM_X86_64 && elf->is_64) {
+	if (elf->header.e_machine == ELF_MACHINE && elf->is_64) {
 		gopclntab_add(elf, &builder, module->has_all_symbols ? NULL : &module->symbols);
 		eh_frame_add(elf, &builder);
 		stubs_add(elf, notes.entry_size, &builder);

@@ -47,10 +47,5 @@ bool builder_rule(struct table_builder *builder, u64 address, const struct unwin
 /* Frees the builder. Of functions that overlap, the one that starts first is kept. */
 void builder_finish(struct table_builder *builder, struct unwind_table *table);
 
-/* A frame that holds `size` bytes above the stack pointer, and then the return address. */
-static inline struct unwind_rule rule_for_frame(s32 size)
-{
-	return (struct unwind_rule){
-		.kind = RULE_CFA, .cfa_reg = DWARF_SP, .cfa_offset = size + 8, .ra_offset = -8
-	};
-}
+/* The rule where Go's tables give a frame this size. */
+struct unwind_rule rule_for_go_frame(s32 size);

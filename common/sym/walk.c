@@ -57,10 +57,18 @@ static const struct code_mapping *mapping_at(const mapping_vec *mappings, u64 ad
 			     : NULL;
 }
 
+/* Stacks are at the top of the address space that a process has unless it asks for more. */
+u64 user_address_mask(void)
+{
+	return ~0ULL >> __builtin_clzll((u64)__builtin_frame_address(0));
+}
+
 enum stack_end walk_native(struct walk *walk, const u64 regs[DWARF_REGS])
 {
 	static const struct unwind_rule no_rule = { .kind = RULE_NONE };
-	struct unwinder unwinder = { .known = ALL_REGS, .interrupted = true };
+	struct unwinder unwinder = { .known = ALL_REGS,
+				     .address_mask = user_address_mask(),
+				     .interrupted = true };
 	const struct unwind_rule *rule = &no_rule;
 	enum stack_end end = END_NOT_YET;
 

@@ -37,6 +37,8 @@ struct walk {
 	placed_vec native, python; /* from the leaf */
 };
 
+/* The bits of a signed return address that are not its signature. */
+u64 user_address_mask(void);
 enum stack_end walk_native(struct walk *walk, const u64 regs[DWARF_REGS]);
 /* After walk_native(), for a task whose Python frames BPF could not read. */
 void walk_python(struct walk *walk, u64 thread_pointer);

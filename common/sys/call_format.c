@@ -11,14 +11,20 @@ static const struct call_format formats[] = {
 
 	/* Where the 32-bit ABI differs. */
 	{ "socketcall", { ARG_INT, ARG_POINTER }, HABIT_MULTIPLEXER, COMPAT },
+	#if COMPAT_ALIGNS_PAIRS /* An ARG_HIGH shows nothing, so it also stands for padding. */
+	{ "pread64 pwrite64", { ARG_FD, ARG_POINTER, ARG_SIZE, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
+	{ "truncate64", { ARG_PATH, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
+	{ "ftruncate64", { ARG_FD, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
+#else
 	{ "pread64 pwrite64", { ARG_FD, ARG_POINTER, ARG_SIZE, ARG_SPLIT, ARG_HIGH }, COMPAT },
+	{ "truncate64", { ARG_PATH, ARG_SPLIT, ARG_HIGH }, COMPAT },
+	{ "ftruncate64", { ARG_FD, ARG_SPLIT, ARG_HIGH }, COMPAT },
+#endif
 	{ "preadv pwritev", { ARG_FD, ARG_POINTER, ARG_INT, ARG_SPLIT, ARG_HIGH }, COMPAT },
 	{ "preadv2 pwritev2",
 	  { ARG_FD, ARG_POINTER, ARG_INT, ARG_SPLIT, ARG_HIGH, ARG_HEX },
 	  COMPAT },
 	{ "_llseek", { ARG_FD, ARG_UINT, ARG_UINT, ARG_POINTER, ARG_WHENCE }, COMPAT },
-	{ "truncate64", { ARG_PATH, ARG_SPLIT, ARG_HIGH }, COMPAT },
-	{ "ftruncate64", { ARG_FD, ARG_SPLIT, ARG_HIGH }, COMPAT },
 	{ "fallocate", { ARG_FD, ARG_HEX, ARG_SPLIT, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
 	{ "fadvise64", { ARG_FD, ARG_SPLIT, ARG_HIGH, ARG_SIZE, ARG_INT }, COMPAT },
 	{ "statfs64", { ARG_PATH, ARG_SIZE, ARG_POINTER }, COMPAT },

@@ -2,6 +2,7 @@
 /* What each system call's arguments are, and from that, what BPF should fetch. */
 #pragma once
 
+#include "bpf/lib/shared/arch.h"
 #include "bpf/lib/shared/call.h"
 #include "common/base/buf.h"
 

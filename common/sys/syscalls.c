@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "bpf/lib/shared/arch.h"
 #include "common/base/parse.h"
 
 #define __X32_SYSCALL_BIT 0x40000000
@@ -20,7 +21,9 @@ static const struct {
 	char name[SYSCALL_NAME_SIZE];
 } syscalls[] = {
 	/* Calls that may be newer than the headers. */
-	{ ABI_NATIVE, 335, "uretprobe" },	{ ABI_NATIVE, 336, "uprobe" },
+	#ifdef __x86_64__
+	{ ABI_NATIVE, 335, "uretprobe" }, { ABI_NATIVE, 336, "uprobe" },
+#endif
 	IN_EVERY_ABI(441, "epoll_pwait2"),	IN_EVERY_ABI(442, "mount_setattr"),
 	IN_EVERY_ABI(443, "quotactl_fd"),	IN_EVERY_ABI(444, "landlock_create_ruleset"),
 	IN_EVERY_ABI(445, "landlock_add_rule"), IN_EVERY_ABI(446, "landlock_restrict_self"),
@@ -68,7 +71,9 @@ void syscall_label(char label[SYSCALL_NAME_SIZE], enum syscall_abi abi, u32 numb
 
 const char *syscall_abi_name(enum syscall_abi abi)
 {
-	return abi == ABI_NATIVE ? "x86_64" : abi == ABI_COMPAT ? "i386" : "x32";
+	static const char *const names[ABI_COUNT] = { ABI_NAMES };
+
+	return abi < ABI_COUNT && names[abi] ? names[abi] : names[ABI_NATIVE];
 }
 
 static bool select_call(struct syscall_filter *filter, enum syscall_abi abi, u64 number, u8 kind)

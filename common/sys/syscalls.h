@@ -10,7 +10,7 @@
 const char *syscall_name(enum syscall_abi abi, u32 number);
 /* The name, or else "syscall_" and the number. */
 void syscall_label(char label[SYSCALL_NAME_SIZE], enum syscall_abi abi, u32 number);
-/* "x86_64", "i386" or "x32". */
+/* "x86_64", "i386" or "x32"; "aarch64" or "arm". */
 const char *syscall_abi_name(enum syscall_abi abi);
 
 /* Gives the call with this label this kind, in each ABI that has it. False if none has. */

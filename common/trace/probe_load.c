@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "common/base/error.h"
 #include "common/sys/file.h"
@@ -16,9 +17,26 @@
 /* Growing maps are sized generously, which is too much to allocate up front. */
 #define PREALLOCATED_ENTRIES_MAX 32768
 
+/* An image is gzip's output, whose last word is the size of the object. */
+static char *unpack(const struct bpf_image *image, u32 *size)
+{
+	z_stream stream = { .next_in = (u8 *)image->start, .avail_in = image->end - image->start };
+	char *object;
+
+	memcpy(size, image->end - sizeof(*size), sizeof(*size));
+	object = mem_zalloc(*size);
+	stream.next_out = (u8 *)object;
+	stream.avail_out = *size;
+	if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK || inflate(&stream, Z_FINISH) != Z_STREAM_END)
+		*size = 0;
+	inflateEnd(&stream);
+	return object;
+}
+
 int probe_open(struct probe *probe, const struct bpf_image *image)
 {
-	char types_path[32];
+	u32 size;
+	char types_path[32], *bytes = unpack(image, &size);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = image->name);
 
 	/* Without /proc libbpf cannot open the file, and uses all of the kernel's types. */
@@ -26,7 +44,9 @@ int probe_open(struct probe *probe, const struct bpf_image *image)
 	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", probe->types_fd);
 	options.btf_custom_path = probe->types_fd < 0 ? NULL : types_path;
 	probe->runtime.pidns = proc_own_pid_namespace();
-	probe->object = bpf_object__open_mem(image->start, image->end - image->start, &options);
+	probe->runtime.page_shift = __builtin_ctz(getpagesize());
+	probe->object = bpf_object__open_mem(bytes, size, &options);
+	free(bytes);
 	return probe->object ? 0 : fail_errno("cannot open the BPF object of %s", image->name);
 }
 

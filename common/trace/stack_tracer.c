@@ -64,6 +64,7 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
 		config.mode = KERNEL_UNWIND ? UNWIND_KERNEL : UNWIND_COPY;
 	config.copy_pages =
 		MAX(COPY_BYTES_MIN, config.depth * COPY_BYTES_PER_FRAME) / STACK_PAGE_SIZE;
+	config.address_mask = user_address_mask();
 	tracer->jobs[probe->runtime.job].config = config;
 	if (config.kernel)
 		choose_kernel_names(&tracer->symbolizer, probe, kernel);

@@ -146,13 +146,13 @@ check() {
 	done
 	set -- '.[0].type == "start" and summary.type == "summary"' "$@"
 	for filter; do program+="${program:+,} ([$filter] == [true])"; done
-	failed=$(jq -rs -L "$BATS_TEST_DIRNAME" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" "$HERE/out")
+	failed=$(jq -rs -L "$ROOT/tests/live" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" "$HERE/out")
 	for filter in $failed; do echo "not true: ${*:filter+1:1}"; done
 	[ -z "$failed" ]
 }
 
 # Prints what a filter gives, for a failure's log or a later check.
-show() { jq -cs -L "$BATS_TEST_DIRNAME" "include \"checks\"; $1" "$HERE/out"; }
+show() { jq -cs -L "$ROOT/tests/live" "include \"checks\"; $1" "$HERE/out"; }
 
 warned() { grep -qE -- "$1" "$HERE/err"; }
 

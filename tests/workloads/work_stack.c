@@ -133,8 +133,13 @@ static void odd_frames(char **args)
 /* jit MILLISECONDS [NAME]: calls leaf() from generated code, which a perf map names. */
 static NOINLINE void jit(char **args)
 {
+	#ifdef __aarch64__
+	/* stp x29, x30, [sp, #-48]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #48; ret */
+	static const unsigned bytes[] = { 0xa9bd7bfd, 0x910003fd, 0xd63f0000, 0xa8c37bfd, 0xd65f03c0 };
+#else
 	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 	static const unsigned char bytes[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#endif
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64];
@@ -143,6 +148,7 @@ static NOINLINE void jit(char **args)
 	milliseconds = number(args[0]);
 	CHECK(code != MAP_FAILED);
 	memcpy(code, bytes, sizeof(bytes));
+	__builtin___clear_cache(code, (char *)code + sizeof(bytes));
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	if (args[1]) {
 		CHECK(map = fopen(path, "w"));

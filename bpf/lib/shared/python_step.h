@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/lib/shared/arch.h"
 #include "bpf/lib/shared/python.h"
 
 #define PYTHON_FRAME_ON_C_STACK 3
@@ -38,7 +39,7 @@ SHARED bool python_seek_thread(struct python_walk *walk, void *memory)
 			python_field(walk, memory, walk->interpreter, layout->interpreter_next);
 		return true;
 	}
-	if (python_field(walk, memory, walk->thread, layout->thread_id) == walk->thread_pointer) {
+	if (walk->thread_pointer - python_field(walk, memory, walk->thread, layout->thread_id) <= THREAD_POINTER_SLACK) {
 		if (layout->thread_cframe)
 			walk->cframe =
 				python_field(walk, memory, walk->thread, layout->thread_cframe);

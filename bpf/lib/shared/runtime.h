@@ -49,6 +49,8 @@ struct runtime_config {
 	u32 wakeup_bytes;  /* ring backlog that is worth waking the reader for */
 	u32 job;	   /* this object's place in the runner's list */
 	u32 hist_scale;	   /* values per unit of a text row */
+	u32 page_shift;
+	bool raw_hooks; /* the kernel has no BTF, so a tracepoint's pointers are plain addresses */
 	bool typed_tasks;  /* task pointers from helpers can be dereferenced */
 	bool task_storage; /* task storage exists, and is safe under scheduler locks */
 };

@@ -36,6 +36,7 @@ struct stack_config {
 	u32 depth;
 	u32 copy_pages;
 	bool user, kernel;
+	u64 address_mask;
 };
 
 /* "function", "function [module]", or "0xADDRESS". */

@@ -1,17 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Unwind tables, and the state of a walk over an x86-64 stack. */
+/* Unwind tables, and the state of a walk over a stack. */
 #pragma once
 
-#include "bpf/lib/shared/types.h"
-
-/* DWARF's register numbers. */
-enum {
-	DWARF_BX = 3,
-	DWARF_FP = 6,
-	DWARF_SP = 7,
-	DWARF_PC = 16,
-	DWARF_REGS
-};
+#include "bpf/lib/shared/arch.h"
 
 /* How a walk ended, or for the first value, that it goes on. */
 enum stack_end {
@@ -50,8 +41,8 @@ enum rule_kind {
 /* How to find the caller. The CFA is its stack pointer; an offset of 0 means "not saved". */
 struct unwind_rule {
 	s32 cfa_offset;
-	s16 cfa_addend;
-	s16 ra_offset, fp_offset, bx_offset;
+	frame_offset cfa_addend;
+	frame_offset ra_offset, fp_offset, base_offset;
 	u8 kind, flags;
 	u8 cfa_reg, ra_reg;
 };
@@ -65,11 +56,13 @@ struct unwind_row {
 struct unwinder {
 	u64 regs[DWARF_REGS];
 	u64 words[DWARF_REGS]; /* room for reads, which BPF's stack lacks */
-	u32 known;	       /* a bit for each register whose value is this frame's */
+	u64 address_mask;      /* takes the signature off a return address */
+	u64 known;	       /* a bit for each register whose value is this frame's */
 	bool interrupted;      /* the pc is the next instruction to run, not a return address */
 };
 
-#define ALL_REGS ((1U << DWARF_REGS) - 1)
+#define REG_BIT(reg) (1ULL << (reg))
+#define ALL_REGS (REG_BIT(DWARF_REGS) - 1)
 
 /* The signal trampoline is "returned to" at its first byte, which is the one to name. */
 static inline u64 frame_adjustment(const struct unwinder *unwinder, const struct unwind_rule *rule)

@@ -7,8 +7,6 @@
 
 #include "bpf/lib/shared/unwind.h"
 
-#define UCONTEXT_REGS_OFFSET 40
-
 SHARED bool unwinder_get(const struct unwinder *unwinder, u64 reg, u64 *value)
 {
 	OPAQUE(reg);
@@ -21,16 +19,17 @@ SHARED bool unwinder_get(const struct unwinder *unwinder, u64 reg, u64 *value)
 SHARED void unwinder_restore(struct unwinder *unwinder, void *memory, u32 reg, u64 address)
 {
 	if (read_memory(memory, &unwinder->regs[reg], sizeof(u64), address))
-		unwinder->known |= 1U << reg;
+		unwinder->known |= REG_BIT(reg);
 	else
-		unwinder->known &= ~(1U << reg);
+		unwinder->known &= ~REG_BIT(reg);
 }
 
 SHARED enum stack_end unwinder_enter_caller(struct unwinder *unwinder, u64 sp, u64 pc)
 {
 	unwinder->regs[DWARF_SP] = sp;
-	unwinder->regs[DWARF_PC] = pc;
-	unwinder->known &= 1U << DWARF_BX | 1U << DWARF_FP | 1U << DWARF_SP | 1U << DWARF_PC;
+	unwinder->regs[DWARF_PC] = SIGNS_RETURN_ADDRESSES ? pc & unwinder->address_mask : pc;
+	unwinder->known &= REG_BIT(DWARF_BASE) | REG_BIT(DWARF_FP);
+	unwinder->known |= REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC);
 	unwinder->interrupted = false;
 	return END_NOT_YET;
 }
@@ -47,33 +46,32 @@ SHARED enum stack_end unwind_by_fp(struct unwinder *unwinder, void *memory, bool
 	    !read_memory(memory, unwinder->words, 2 * sizeof(u64), fp))
 		return same_stack ? END_NO_TABLE : END_UNREADABLE;
 	unwinder->regs[DWARF_FP] = unwinder->words[0];
-	unwinder->known &= ~(1U << DWARF_BX);
-	return unwinder_enter_caller(unwinder, fp + 2 * sizeof(u64), unwinder->words[1]);
+	unwinder_enter_caller(unwinder, fp + 2 * sizeof(u64), unwinder->words[1]);
+	/* Where the record can be anywhere in its frame, that stack pointer is only a lower bound. */
+	unwinder->known &= ~(REG_BIT(DWARF_BASE) | (FRAME_RECORD_ENDS_FRAME ? 0 : REG_BIT(DWARF_SP)));
+	return END_NOT_YET;
 }
 
 SHARED enum stack_end unwind_signal(struct unwinder *unwinder, void *memory)
 {
-	const u64 *saved = unwinder->words;
-	u64 *regs = unwinder->regs;
-
+	if (!(unwinder->known & REG_BIT(DWARF_SP)))
+		return END_NO_TABLE;
 	if (!read_memory(memory, unwinder->words, sizeof(unwinder->words),
-			 regs[DWARF_SP] + UCONTEXT_REGS_OFFSET))
+			 unwinder->regs[DWARF_SP] + SIGNAL_REGS_OFFSET))
 		return END_UNREADABLE;
-	/* Saved as r8 to r15, di, si, bp, bx, dx, ax, cx, sp, ip. */
-	for (int i = 0; i < 8; i++)
-		regs[8 + i] = saved[i];
-	regs[0] = saved[13];
-	regs[1] = saved[12];
-	regs[2] = saved[14];
-	regs[DWARF_BX] = saved[11];
-	regs[4] = saved[9];
-	regs[5] = saved[8];
-	regs[DWARF_FP] = saved[10];
-	regs[DWARF_SP] = saved[15];
-	regs[DWARF_PC] = saved[16];
+	regs_from_signal_frame(unwinder->regs, unwinder->words);
 	unwinder->known = ALL_REGS;
 	unwinder->interrupted = true;
 	return END_NOT_YET;
+}
+
+/* With no stack pointer, the frame pointer says where the frame saved its predecessor. */
+SHARED bool unwinder_cfa_by_record(const struct unwinder *unwinder, const struct unwind_rule *rule,
+				   u64 *cfa)
+{
+	*cfa = unwinder->regs[DWARF_FP] - rule->fp_offset;
+	return !FRAME_RECORD_ENDS_FRAME && rule->cfa_reg == DWARF_SP && !rule->flags &&
+	       rule->ra_offset == rule->fp_offset + 8LL && *cfa > unwinder->regs[DWARF_SP];
 }
 
 SHARED enum stack_end unwind_by_cfa(struct unwinder *unwinder, const struct unwind_rule *rule,
@@ -81,9 +79,10 @@ SHARED enum stack_end unwind_by_cfa(struct unwinder *unwinder, const struct unwi
 {
 	u64 *word = unwinder->words, cfa, pc;
 
-	if (!unwinder_get(unwinder, rule->cfa_reg, &cfa))
-		return END_UNSUPPORTED;
-	cfa += rule->cfa_offset;
+	if (unwinder_get(unwinder, rule->cfa_reg, &cfa))
+		cfa += rule->cfa_offset;
+	else if (!unwinder_cfa_by_record(unwinder, rule, &cfa))
+		return rule->cfa_reg == DWARF_SP ? END_NO_TABLE : END_UNSUPPORTED;
 	if (rule->kind == RULE_PLT && (s16)(unwinder->regs[DWARF_PC] % 16) >= rule->cfa_addend)
 		cfa += sizeof(u64);
 	if (rule->flags & RULE_CFA_INDIRECT) {
@@ -99,8 +98,8 @@ SHARED enum stack_end unwind_by_cfa(struct unwinder *unwinder, const struct unwi
 			return END_UNREADABLE;
 		pc = *word;
 	}
-	if (rule->bx_offset)
-		unwinder_restore(unwinder, memory, DWARF_BX, cfa + rule->bx_offset);
+	if (rule->base_offset)
+		unwinder_restore(unwinder, memory, DWARF_BASE, cfa + rule->base_offset);
 	if (rule->flags & RULE_FP_FROM_FP)
 		unwinder_restore(unwinder, memory, DWARF_FP,
 				 unwinder->regs[DWARF_FP] + rule->fp_offset);

@@ -12,24 +12,13 @@
 static __always_inline void read_user_regs(struct capture *capture, struct task_struct *task)
 {
 	struct saved_regs *saved = &capture->saved;
-	u64 *regs = capture->copy.regs;
 
 	bpf_probe_read_kernel(saved, sizeof(*saved), (void *)capture->regs_address);
-	regs[0] = saved->ax;
-	regs[1] = saved->dx;
-	regs[2] = saved->cx;
-	regs[DWARF_BX] = saved->bx;
-	regs[4] = saved->si;
-	regs[5] = saved->di;
-	regs[DWARF_FP] = saved->bp;
-	regs[DWARF_SP] = saved->sp;
-	for (int i = 0; i < 8; i++)
-		regs[15 - i] = i < 4 ? saved->r15_to_r12[i] : saved->r11_to_r8[i - 4];
-	regs[DWARF_PC] = saved->ip;
-	if ((u16)saved->cs == USER32_CS)
+	regs_by_dwarf_number(capture->copy.regs, saved, (void *)capture->regs_address);
+	if (runs_32_bit_code(saved))
 		capture->copy.flags |= COPY_COMPAT;
 	capture->copy.thread_pointer =
-		BPF_CORE_READ((struct task_struct___arch *)task, thread.fsbase);
+		task_thread_pointer(task);
 }
 
 /* Until an exec has started the new program, the registers are the old one's. */
@@ -57,6 +46,7 @@ static __always_inline bool can_walk_here(const struct capture *capture)
 static __always_inline void walk_here(struct capture *capture, u32 slot)
 {
 	__builtin_memcpy(capture->unwinder.regs, capture->copy.regs, sizeof(capture->copy.regs));
+	capture->unwinder.address_mask = stacks.address_mask;
 	capture->unwinder.known = ALL_REGS;
 	capture->unwinder.interrupted = true;
 	walk_frames(slot);

@@ -15,6 +15,22 @@
 static const u8 endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 static const u8 sub_8_from_rsp[] = { 0x48, 0x83, 0xec, 0x08 };
 
+/* A frame that holds `size` bytes above the stack pointer, and then the return address. */
+static struct unwind_rule rule_for_frame(s32 size)
+{
+	return (struct unwind_rule){
+		.kind = RULE_CFA, .cfa_reg = DWARF_SP, .cfa_offset = size + 8, .ra_offset = -8
+	};
+}
+
+struct unwind_rule rule_for_go_frame(s32 size)
+{
+	struct unwind_rule rule = rule_for_frame(size);
+
+	rule.fp_offset = size ? -16 : 0;
+	return rule;
+}
+
 static void add_rule(struct table_builder *builder, u64 address, struct unwind_rule rule)
 {
 	builder_rule(builder, address, &rule);
