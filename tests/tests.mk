@@ -13,7 +13,7 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
 WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
 HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools resolve check-types types.bpf.o)
 
-.PHONY: deps test test-programs arm64-programs unit live guest lint bench fuzz
+.PHONY: deps test test-programs arm64-programs unit live guest arm64 lint bench fuzz
 
 deps:
 	@tests/install-packages build
@@ -23,10 +23,13 @@ run: deps
 	@$(MAKE) --no-print-directory -j$(shell nproc) all
 	$(BUILD)/bpflight triage $(ARGS)
 
-test unit live guest:
+BUILD_FOR_ARM64 = $(MAKE) --no-print-directory -j$(shell nproc) ARCH=arm64 BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc
+
+test unit live guest arm64:
 	@tests/install-packages build test
 	@$(MAKE) --no-print-directory -j$(shell nproc) test-programs
-	@BUILD=$(abspath $(BUILD)) GUESTS='$(GUESTS)' DEAL=$(filter test,$@) tests/run $(if $(filter test,$@),unit live guest,$@)
+	@$(if $(filter test arm64,$@),$(BUILD_FOR_ARM64) arm64-programs)
+	@BUILD=$(abspath $(BUILD)) GUESTS='$(GUESTS)' DEAL=$(filter test,$@) tests/run $(if $(filter test,$@),unit live guest arm64,$@)
 
 lint:
 	@tests/install-packages build test lint

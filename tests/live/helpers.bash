@@ -59,12 +59,14 @@ background() {
 	started+=("$pid")
 }
 
-# Polls for something that gives no signal of its own.
+# Polls for something that gives no signal of its own. In a guest, starting sleep(1) takes longer
+# than the pause, and the time from what is awaited.
 eventually() {
 	local deadline=$((SECONDS + 60))
 	until "$@"; do
 		[ $SECONDS -lt $deadline ] || { echo "never happened: $*"; return 1; }
-		sleep 0.02
+		[ -n "${silence-}" ] || exec {silence}<> <(:)
+		read -rt 0.03 -u "$silence" || true
 	done
 }
 
