@@ -15,7 +15,7 @@ int BPF_PROG(device_out, u32 line, struct irqaction *action)
 
 	if (!irq_exit(FROM_DEVICE + line % DEVICE_SLOTS, &elapsed))
 		return 0;
-	bpf_probe_read_kernel_str(key.device, sizeof(key.device), action->name);
+	bpf_probe_read_kernel_str(key.device, sizeof(key.device), KREAD(action, name));
 	irq_record(&key, elapsed);
 	return 0;
 }

@@ -215,7 +215,7 @@ int BPF_PROG(returned, struct pt_regs *regs, long result)
 }
 
 /* Runs as the window opens. */
-SEC("iter/task")
+SEC("?iter/task")
 int find_blocked(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
@@ -239,7 +239,7 @@ int find_blocked(struct bpf_iter__task *ctx)
 }
 
 /* Runs once it has closed. */
-SEC("iter/task")
+SEC("?iter/task")
 int send_ongoing(struct bpf_iter__task *ctx)
 {
 	struct seq_file *seq = ctx->meta->seq;

@@ -42,9 +42,9 @@ static __always_inline void finish(struct connect_event *attempt, const struct s
 /* 0 if not even a SYN was sent: only connect() knows why. */
 static __always_inline int failure_of(const struct sock *sk)
 {
-	if (sk->sk_err || !BPF_CORE_READ((struct tcp_sock *)sk, segs_out))
-		return sk->sk_err;
-	return sk->sk_err_soft ?: ECANCELED;
+	if (KREAD(sk, sk_err) || !BPF_CORE_READ((struct tcp_sock *)sk, segs_out))
+		return KREAD(sk, sk_err);
+	return KREAD(sk, sk_err_soft) ?: ECANCELED;
 }
 
 SEC("tp_btf/tcp_destroy_sock")

@@ -67,7 +67,7 @@ int BPF_PROG(dropped, struct sk_buff *skb)
 	if (config.has_reason)
 		event.reason = (u32)(long)tracepoint_arg(ctx, 2);
 	sk = given_socket(ctx, skb);
-	event.inbound = skb->skb_iif && !is_sender(sk, &packet.flow);
+	event.inbound = KREAD(skb, skb_iif) && !is_sender(sk, &packet.flow);
 	if (!event.inbound)
 		flow_reverse(&packet.flow);
 	packet.flow.netns = sk ? socket_netns((void *)sk) : packet_netns(skb);
@@ -102,7 +102,7 @@ int BPF_PROG(consumed, struct sk_buff *skb)
 	struct sock *sk;
 
 	/* TCP clears the device of what it receives, and a listener takes no ownership. */
-	if (skb->dev || skb->sk || !skb->skb_iif || !skb->_skb_refdst)
+	if (KREAD(skb, dev) || KREAD(skb, sk) || !KREAD(skb, skb_iif) || !KREAD(skb, _skb_refdst))
 		return 0;
 	packet = (struct packet){};
 	if (!read_packet(&packet, skb) || (packet.flags & (FLAG_SYN | FLAG_ACK)) != FLAG_SYN)

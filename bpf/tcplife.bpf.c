@@ -13,7 +13,7 @@ int BPF_PROG(changed, const struct sock *sk, int from, int to)
 	if (to != STATE_CLOSE || from == STATE_CLOSE || from == STATE_LISTEN ||
 	    from == STATE_SYN_SENT || !changes_tcp(sk) || !socket_owner(&owner, sk))
 		return 0;
-	event = (struct life_event){ .error = sk->sk_err };
+	event = (struct life_event){ .error = KREAD(sk, sk_err) };
 	socket_flow(&event.tcp.flow, sk);
 	if (!flow_is_wanted(&event.tcp.flow))
 		return 0;

@@ -42,7 +42,7 @@ int BPF_PROG(changed, const struct sock *sk, int from, int to)
 	}
 	name_owner(&event.tcp.header, &owner);
 	event.duration = move(event.socket, from, to, event.tcp.header.time);
-	event.error = to == STATE_CLOSE ? sk->sk_err : 0;
+	event.error = to == STATE_CLOSE ? KREAD(sk, sk_err) : 0;
 	socket_flow(&event.tcp.flow, sk);
 	if (flow_is_wanted(&event.tcp.flow))
 		event_send(&event.tcp.header, sizeof(event));

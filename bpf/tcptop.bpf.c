@@ -78,7 +78,7 @@ static __always_inline void count_left_over(struct meter *meter)
 
 /* Its first run comes before the window opens, and so only notes where each socket starts. */
 SEC("iter/task_file")
-int read_meters(struct bpf_iter__task_file *ctx)
+int read_meters_required(struct bpf_iter__task_file *ctx)
 {
 	struct sock *sk = visited_socket(ctx);
 	struct reading reading = {};

@@ -273,7 +273,7 @@ static bool has_begun;
 
 /* Runs when the window opens, to start every clock, and before each report. */
 SEC("iter/task")
-int visit(struct bpf_iter__task *ctx)
+int visit_required(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
 	struct clock *clock;

@@ -84,7 +84,7 @@ static __always_inline const u8 *read_ipv6(struct flow *flow, const u8 *at)
 /* False unless it is TCP. `skb` is a hook's argument. */
 static __always_inline bool read_packet(struct packet *packet, const struct sk_buff *skb)
 {
-	u16 protocol = bpf_ntohs(skb->protocol), offset = skb->network_header;
+	u16 protocol = bpf_ntohs(KREAD(skb, protocol)), offset = KREAD(skb, network_header);
 	struct tcp_header header;
 	const u8 *at;
 
@@ -104,7 +104,7 @@ static __always_inline bool read_packet(struct packet *packet, const struct sk_b
 /* 0 once TCP has taken both its device and its route away. */
 static __always_inline u32 packet_netns(const struct sk_buff *skb)
 {
-	struct dst_entry *route = (void *)(skb->_skb_refdst & ~SKB_DST_NOREF);
+	struct dst_entry *route = (void *)(KREAD(skb, _skb_refdst) & ~SKB_DST_NOREF);
 	struct net_device *device = BPF_CORE_READ(skb, dev) ?: BPF_CORE_READ(route, dev);
 
 	return BPF_CORE_READ(device, nd_net.net, ns.inum);

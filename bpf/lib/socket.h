@@ -27,7 +27,7 @@ static __always_inline bool socket_is_tcp(const struct sock *sk)
 /* For the argument of inet_sock_set_state, which SCTP and MPTCP report to as well. */
 static __always_inline bool changes_tcp(const struct sock *sk)
 {
-	return sk->sk_protocol == IPPROTO_TCP;
+	return KREAD(sk, sk_protocol) == IPPROTO_TCP;
 }
 
 /* NULL unless it is TCP. An MPTCP socket stands for its first subflow. */

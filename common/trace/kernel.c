@@ -7,9 +7,11 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/error.h"
 #include "common/sys/file.h"
+#include "common/trace/btf_check.h"
 
 #define BTF_FILE "/sys/kernel/btf/vmlinux"
 
@@ -128,23 +130,31 @@ static struct btf *read_btf(void)
 	return btf;
 }
 
+bool kernel_has_own_btf(void)
+{
+	return !access(BTF_FILE, F_OK);
+}
+
 int kernel_open(struct kernel *kernel, const char *btf_path, bool debug)
 {
 	libbpf_set_print(debug ? log_to_stderr : NULL);
 	*kernel = (struct kernel){ .btf = btf_path ? btf__parse(btf_path, NULL) : read_btf() };
+	if (!kernel->btf && btf_path)
+		return with_fix(fail_errno("cannot read BTF from %s", btf_path),
+				"--btf takes raw BTF, or a vmlinux with a .BTF section");
 	if (!kernel->btf && errno == ENOENT)
 		return with_fix(
 			fail(ENOENT,
 			     "this kernel does not describe its types: there is no BTF at " BTF_FILE),
-			"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys in this container");
+			"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, mount /sys in this container, or give --btf FILE");
 	if (!kernel->btf)
 		return with_fix(
 			fail_errno("cannot read the kernel's BTF at " BTF_FILE),
 			"if the kernel is newer than libbpf, rebuild against a newer libbpf");
 
 	index_types(kernel);
-	kernel->typed_tasks =
-		kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
+	kernel->raw_hooks = !kernel_has_own_btf();
+	kernel->typed_tasks = !kernel->raw_hooks && kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
 		!kernel_avoids("typed-tasks");
 	/*
 	 * Until BPF got its own allocator, these maps called the slab allocator, which can wake
@@ -155,7 +165,7 @@ int kernel_open(struct kernel *kernel, const char *btf_path, bool debug)
 			       !kernel_avoids("growing-maps");
 	kernel->task_storage = kernel->typed_tasks && !kernel_avoids("task-storage") &&
 			       has_type(kernel, "bpf_local_storage_map_mem_usage", BTF_KIND_FUNC);
-	return 0;
+	return btf_path ? btf_check(kernel, btf_path) : 0;
 }
 
 void kernel_close(struct kernel *kernel)

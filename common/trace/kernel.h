@@ -8,12 +8,14 @@ struct kernel {
 	struct btf *btf;
 	struct dict enums,
 		tracepoints; /* type ids by name, as each search of the BTF takes a millisecond */
+	bool raw_hooks; /* it has no BTF of its own, and so no typed pointers and no iterators */
 	bool typed_tasks, task_storage;
 	bool growing_maps; /* hashes can allocate in any context */
 };
 
 /* `btf_path` may be NULL. Also routes libbpf's log: to stderr with `debug`, else nowhere. */
 int kernel_open(struct kernel *kernel, const char *btf_path, bool debug);
+bool kernel_has_own_btf(void);
 /* Frees the BTF, which is large; the features stay. */
 void kernel_close(struct kernel *kernel);
 

@@ -16,6 +16,8 @@
 
 /* Growing maps are sized generously, which is too much to allocate up front. */
 #define PREALLOCATED_ENTRIES_MAX 32768
+#define TYPED_HOOK "tp_btf/"
+#define RAW_HOOK "raw_tp/"
 
 /* An image is gzip's output, whose last word is the size of the object. */
 static char *unpack(const struct bpf_image *image, u32 *size)
@@ -33,6 +35,16 @@ static char *unpack(const struct bpf_image *image, u32 *size)
 	return object;
 }
 
+/*
+ * A raw tracepoint has the same arguments, and needs no BTF. libbpf goes by a section's name,
+ * and before 1.2 nothing else can change its mind.
+ */
+static void make_hooks_raw(char *object, size_t size)
+{
+	for (char *at = object; (at = memmem(at, object + size - at, TYPED_HOOK, strlen(TYPED_HOOK)));)
+		at = mempcpy(at, RAW_HOOK, strlen(RAW_HOOK));
+}
+
 int probe_open(struct probe *probe, const struct bpf_image *image)
 {
 	u32 size;
@@ -45,6 +57,8 @@ int probe_open(struct probe *probe, const struct bpf_image *image)
 	options.btf_custom_path = probe->types_fd < 0 ? NULL : types_path;
 	probe->runtime.pidns = proc_own_pid_namespace();
 	probe->runtime.page_shift = __builtin_ctz(getpagesize());
+	if (!kernel_has_own_btf())
+		make_hooks_raw(bytes, size);
 	probe->object = bpf_object__open_mem(bytes, size, &options);
 	free(bytes);
 	return probe->object ? 0 : fail_errno("cannot open the BPF object of %s", image->name);
@@ -73,7 +87,9 @@ void probe_enable(struct probe *probe, const char *program, bool enabled)
 
 static const char *tracepoint_of(const struct bpf_program *program)
 {
-	return after_prefix(bpf_program__section_name(program), "tp_btf/");
+	const char *section = bpf_program__section_name(program);
+
+	return after_prefix(section, TYPED_HOOK) ?: after_prefix(section, RAW_HOOK);
 }
 
 void probe_enable_available(struct probe *probe, const char *prefix, const struct kernel *kernel)
@@ -180,6 +196,17 @@ static void settle_map(const struct probe *probe, struct bpf_map *map, const str
 	}
 }
 
+/* Most iterators only find what was under way before the trace. The others are named *_required. */
+static int drop_iterator(struct probe *probe, struct bpf_program *program)
+{
+	if (probe->runtime.scope.by_tree || has_suffix(bpf_program__name(program), "_required"))
+		return with_fix(fail(EOPNOTSUPP, "%s needs to list tasks or their files, which a kernel without its own BTF cannot do",
+				     probe->runtime.scope.by_tree ? "--tree" : bpf_object__name(probe->object)),
+				"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+	probe->runtime.unlisted = true;
+	return bpf_program__set_autoload(program, false);
+}
+
 static int settle_program(struct probe *probe, struct bpf_program *program,
 			  const struct kernel *kernel)
 {
@@ -187,8 +214,14 @@ static int settle_program(struct probe *probe, struct bpf_program *program,
 
 	if (has_suffix(bpf_program__name(program), "_fallback") && kernel->task_storage)
 		bpf_program__set_autoload(program, false);
-	if (!tracepoint || !bpf_program__autoload(program) ||
-	    kernel_has_tracepoint(kernel, tracepoint))
+	if (!bpf_program__autoload(program))
+		return 0;
+	if (kernel->raw_hooks && bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+		return drop_iterator(probe, program);
+	/* This is how probe_attach() knows a hook. */
+	if (tracepoint)
+		bpf_program__set_expected_attach_type(program, BPF_TRACE_RAW_TP);
+	if (!tracepoint || kernel_has_tracepoint(kernel, tracepoint))
 		return 0;
 	return with_fix(fail(EOPNOTSUPP, "%s needs the tracepoint %s, which this kernel lacks",
 			     bpf_object__name(probe->object), tracepoint),
@@ -200,6 +233,7 @@ int probe_settle(struct probe *probe, const struct kernel *kernel)
 	struct bpf_program *program;
 	struct bpf_map *map;
 
+	probe->runtime.raw_hooks = kernel->raw_hooks;
 	probe->runtime.typed_tasks = kernel->typed_tasks;
 	probe->runtime.task_storage = kernel->task_storage;
 	bpf_object__for_each_map(map, probe->object)

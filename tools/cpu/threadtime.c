@@ -110,7 +110,7 @@ static int configure(struct job *job)
 
 static int visit_threads(struct job *job)
 {
-	return (int)MIN(probe_iterate(&job->probe, "visit", NULL, NULL), 0);
+	return (int)MIN(probe_iterate(&job->probe, "visit_required", NULL, NULL), 0);
 }
 
 static u64 tabulate(struct job *job, const void *key, const void *value, void *described)

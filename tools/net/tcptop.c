@@ -54,7 +54,7 @@ static const struct example examples[] = {
 
 static int read_meters(struct job *job)
 {
-	return probe_visit_sockets(&job->probe, "read_meters");
+	return probe_visit_sockets(&job->probe, "read_meters_required");
 }
 
 static int attach(struct job *job)

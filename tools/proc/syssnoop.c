@@ -77,6 +77,7 @@ static int configure(struct job *job)
 
 	state->config.by_name =
 		syscall_filter_any(&state->wanted) || syscall_filter_any(&state->skipped);
+	probe_enable(&job->probe, "find_blocked", true);
 	probe_enable(&job->probe, "send_ongoing", !state->config.only_failed);
 	return probe_plan_calls(&job->probe, &state->wanted, &state->skipped)
 		       ?: probe_configure(&job->probe, &state->config);

@@ -51,6 +51,7 @@ struct runtime_config {
 	u32 hist_scale;	   /* values per unit of a text row */
 	u32 page_shift;
 	bool raw_hooks; /* the kernel has no BTF, so a tracepoint's pointers are plain addresses */
+	bool unlisted; /* and so the object's iterators were left out */
 	bool typed_tasks;  /* task pointers from helpers can be dereferenced */
 	bool task_storage; /* task storage exists, and is safe under scheduler locks */
 };
