@@ -2,6 +2,7 @@
 #include "bpf/gethostlatency.h"
 #include "bpf/lib/event.h"
 #include "bpf/lib/file.h"
+#include "bpf/lib/regs.h"
 #include "bpf/lib/scope.h"
 #include "bpf/lib/shared/libc.h"
 #include "bpf/lib/syscall.h"
@@ -49,7 +50,8 @@ static __always_inline int enter(struct saved_regs *regs, enum resolver resolver
 		return 0;
 	if (lookup->since)
 		lose(LOSS_UNMATCHED);
-	*lookup = (struct lookup){ now, regs->sp, user_word(regs->sp), regs->di, result, resolver };
+	*lookup = (struct lookup){ now,	   regs->sp, user_word(regs->sp), REGS_ARG(regs, 0),
+				   result, resolver };
 	return 0;
 }
 
@@ -73,15 +75,15 @@ int enter_gethostbyname2(struct saved_regs *regs)
 
 /* These two put their result where the fifth and the sixth argument point. */
 SEC("uprobe")
-int enter_gethostbyname_r(struct pt_regs *regs)
+int enter_gethostbyname_r(struct saved_regs *regs)
 {
-	return enter((void *)regs, GETHOSTBYNAME_R, regs->r8);
+	return enter(regs, GETHOSTBYNAME_R, REGS_ARG(regs, 4));
 }
 
 SEC("uprobe")
-int enter_gethostbyname2_r(struct pt_regs *regs)
+int enter_gethostbyname2_r(struct saved_regs *regs)
 {
-	return enter((void *)regs, GETHOSTBYNAME2_R, regs->r9);
+	return enter(regs, GETHOSTBYNAME2_R, REGS_ARG(regs, 5));
 }
 
 SEC("uprobe")
@@ -90,7 +92,7 @@ int leave(struct saved_regs *regs)
 	struct task_struct *task = current_task();
 	struct lookup *lookup = lookup_find(task);
 	struct lookup_event event = {};
-	u64 value = regs->ax;
+	u64 value = REGS_RESULT(regs);
 	long size;
 
 	if (!lookup || !lookup->since || lookup->sp != regs->sp)

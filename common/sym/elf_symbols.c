@@ -22,13 +22,14 @@ static Elf64_Sym symbol_at(const struct elf *elf, const char *bytes)
 			    narrow.st_shndx, narrow.st_value, narrow.st_size };
 }
 
-/* Assembly often leaves out a function's type. */
-static bool is_function(const struct elf *elf, const Elf64_Sym *symbol)
+/* Assembly often leaves out a function's type. On ARM, "$x" and the like only mark kinds of code.
+ */
+static bool is_function(const struct elf *elf, const Elf64_Sym *symbol, const char *name)
 {
 	int type = ELF64_ST_TYPE(symbol->st_info);
 
 	return type == STT_FUNC || type == STT_GNU_IFUNC ||
-	       (type == STT_NOTYPE && symbol->st_shndx < elf->sections.len &&
+	       (type == STT_NOTYPE && name[0] != '$' && symbol->st_shndx < elf->sections.len &&
 		elf->sections.at[symbol->st_shndx].sh_flags & SHF_EXECINSTR);
 }
 
@@ -66,7 +67,7 @@ bool elf_add_symbols(const struct elf *elf, u32 section_type, struct symtab *tab
 				continue;
 			if (visit)
 				visit(context, &symbol, table->names.data + name);
-			if (is_function(elf, &symbol))
+			if (is_function(elf, &symbol, table->names.data + name))
 				symtab_add(table, symbol.st_value, symbol.st_size, name,
 					   ELF64_ST_BIND(symbol.st_info) == STB_LOCAL);
 		}

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "bpf/lib/shared/arch.h"
 #include "bpf/lib/shared/libc.h"
 #include "common/base/parse.h"
 #include "common/sys/file.h"
@@ -19,9 +20,9 @@ struct search {
 };
 
 static const char *const usual_places[] = {
-	"/lib/x86_64-linux-gnu/libc.so.6",
+	("/lib/" MULTIARCH "/libc.so.6"),
 	"/lib64/libc.so.6",
-	"/lib/ld-musl-x86_64.so.1",
+	("/lib/ld-musl-" MUSL_ARCH ".so.1"),
 };
 
 /* "START-END rwxp OFFSET DEVICE INODE   PATH" */

@@ -55,6 +55,8 @@ static bool is_our_hook(const char *name)
 		"kprobe_",
 		"opt_pre_handler",
 		"optimized_callback",
+		"call_break_hook",
+		"brk_handler",
 		NULL,
 	};
 
@@ -63,8 +65,10 @@ static bool is_our_hook(const char *name)
 
 static bool enters_interrupt(const char *name)
 {
-	static const char *const prefixes[] = { "asm_sysvec_", "asm_common_interrupt",
-						"handle_softirqs", "__do_softirq", NULL };
+	static const char *const prefixes[] = {
+		"asm_sysvec_",	   "asm_common_interrupt", "el0t_64_irq", "el1h_64_irq",
+		"handle_softirqs", "__do_softirq",	   NULL
+	};
 
 	return starts_with_any(name, prefixes);
 }
