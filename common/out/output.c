@@ -115,7 +115,9 @@ int output_check(const struct output *output, const struct view *view)
 
 int output_open(struct output *output, const char *path)
 {
-	int err = stream_open(&output->stream, path);
+	/* Reports hold other people's names and arguments. Metrics are for another user to serve.
+	 */
+	int err = stream_open(&output->stream, path, output->format == FORMAT_PROM ? 0644 : 0600);
 
 	if (!err && output->sink->binary && output->stream.terminal)
 		return with_fix(fail(EUSAGE, "%s is binary, and the output is a terminal",
@@ -129,6 +131,9 @@ void output_start(struct output *output, const struct view *const *views, size_t
 	if (views[0]->kind == RECORD_INCIDENT && output->format == FORMAT_HTML)
 		output->sink = &incident_page_sink;
 	output->nr_views = nr_views;
+	output->stream.followed = output->periodic;
+	for (size_t i = 0; i < nr_views; i++)
+		output->stream.followed |= views[i]->kind == RECORD_EVENT;
 	output->state = mem_zalloc(output->sink->state_size);
 	output->realtime_offset = host_realtime_offset();
 	output->report_time = clock_ns(CLOCK_REALTIME);

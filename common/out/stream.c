@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/out/stream.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -11,35 +10,19 @@
 
 #define STUCK_MS 1000
 
-static int open_file(const char *path)
-{
-	struct stat link;
-	int fd;
-
-	if (!lstat(path, &link) && S_ISLNK(link.st_mode) && link.st_uid && link.st_uid != geteuid())
-		return with_fix(fail(EPERM, "%s is a link that belongs to another user", path),
-				"remove it, or write elsewhere");
-	/* Reports hold other people's names and arguments. */
-	fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-	return fd < 0 ? fail_errno("cannot write %s", path) : fd;
-}
-
-int stream_open(struct stream *stream, const char *path)
+int stream_open(struct stream *stream, const char *path, mode_t mode)
 {
 	bool is_stdout = !path || streq(path, "-");
 	struct stat status;
 
-	*stream = (struct stream){
-		.fd = is_stdout ? STDOUT_FILENO : open_file(path),
-		.name = is_stdout ? "the output" : path,
-	};
+	*stream = (struct stream){ .name = is_stdout ? "the output" : path };
+	stream->fd = is_stdout ? STDOUT_FILENO : destination_open(&stream->destination, path, mode);
 	if (stream->fd < 0)
 		return stream->fd;
 	if (fstat(stream->fd, &status))
 		return fail_errno("cannot write %s", stream->name);
 	stream->terminal = isatty(stream->fd);
 	stream->regular = S_ISREG(status.st_mode) || (S_ISCHR(status.st_mode) && !stream->terminal);
-	stream->stale = !is_stdout && S_ISREG(status.st_mode);
 	return 0;
 }
 
@@ -61,11 +44,15 @@ static bool is_writable(const struct stream *stream, int timeout_ms)
 	return stream->regular || poll(&writable, 1, timeout_ms) > 0;
 }
 
+static int publish(struct stream *stream)
+{
+	if (destination_publish(&stream->destination, stream->fd))
+		return fail_errno("cannot write %s", stream->name);
+	return 0;
+}
+
 int stream_flush(struct stream *stream)
 {
-	if (stream->stale && ftruncate(stream->fd, 0))
-		return fail_errno("cannot write %s", stream->name);
-	stream->stale = false;
 	while (stream_backlog(stream) && is_writable(stream, 0)) {
 		ssize_t size =
 			write(stream->fd, stream->pending.data + stream->sent, next_size(stream));
@@ -82,7 +69,7 @@ int stream_flush(struct stream *stream)
 			stream->pending.len);
 		stream->sent = 0;
 	}
-	return 0;
+	return stream->followed ? publish(stream) : 0;
 }
 
 int stream_drain(struct stream *stream, int abort_fd)
@@ -93,7 +80,7 @@ int stream_drain(struct stream *stream, int abort_fd)
 	while (!(err = stream_flush(stream)) && stream_backlog(stream))
 		if (!is_writable(stream, STUCK_MS) && poll(&abort, 1, 0) > 0)
 			return fail(EINTR, "gave up on %s: nothing is reading it", stream->name);
-	return err;
+	return err ?: publish(stream);
 }
 
 int stream_hung_up(const struct stream *stream)
@@ -108,6 +95,7 @@ int stream_close(struct stream *stream)
 	/* Network filesystems report a full disk only here. */
 	if (stream->fd > STDERR_FILENO && close(stream->fd))
 		err = fail_errno("cannot write %s", stream->name);
+	destination_close(&stream->destination);
 	buf_free(&stream->pending);
 	*stream = (struct stream){};
 	return err;
@@ -116,7 +104,7 @@ int stream_close(struct stream *stream)
 int print_all(struct buf *text)
 {
 	struct stream stream;
-	int err = stream_open(&stream, NULL);
+	int err = stream_open(&stream, NULL, 0);
 
 	stream.pending = *text;
 	*text = (struct buf){};

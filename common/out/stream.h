@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/buf.h"
+#include "common/sys/destination.h"
 
 struct stream {
 	struct buf pending;
@@ -10,14 +11,18 @@ struct stream {
 	const char *name;
 	int fd;
 	bool regular, terminal;
-	bool stale; /* a file that still has its old contents */
+	bool followed; /* people read it as it grows */
+	struct destination destination;
 };
 
-/* NULL or "-" is stdout. A file keeps its old contents until the first flush. */
-int stream_open(struct stream *stream, const char *path);
+/*
+ * NULL or "-" is stdout. A new file takes its name, and the place of an old one, once it is
+ * drained; or if it is followed, at the first flush.
+ */
+int stream_open(struct stream *stream, const char *path, mode_t mode);
 /* Writes as much as the reader takes right now. */
 int stream_flush(struct stream *stream);
-/* Writes everything. It gives up only if the reader is stuck and `abort_fd` is readable. */
+/* Writes all the rest. It gives up only if the reader is stuck and `abort_fd` is readable. */
 int stream_drain(struct stream *stream, int abort_fd);
 /* The failure to report when poll() says that the reader has gone. */
 int stream_hung_up(const struct stream *stream);

@@ -122,18 +122,15 @@
 	xmllint --noout stack.svg
 }
 
-@test "the file's ending chooses the format, and the file is private" {
+@test "the file's ending chooses the format, and only metrics are public" {
 	echo 'old contents, longer than any one line of the report that replaces them' >old.csv
 	"$BPFLIGHT" execsnoop -o old.csv -- /bin/true 'a,b'
 	[ "$(head -1 old.csv)" = time,pid,tid,comm,uid,pcomm,ppid,cpu,filename,args,truncated,errno,error,lost ]
 	[ "$(wc -l <old.csv)" = 2 ]
 	grep -q ',/bin/true,"/bin/true a,b",false,0,,$' old.csv
 	"$BPFLIGHT" runqlat -o new.prom -- sleep 0.01
-	[ "$(stat -c %a new.prom)" = 600 ]
+	[ "$(stat -c %a old.csv new.prom | xargs)" = '600 644' ]
 	in_guest || promtool check metrics <new.prom
-	ln -s new.prom planted
-	chown -h 65534 planted
-	refused 1 'belongs to another user' runqlat -o planted -- true
 }
 
 @test "an empty result says why" {
