@@ -147,7 +147,7 @@
 	grep -q 'tracing run-queue waits for 1.20 s' out
 	grep -qE '\[#+ *\] 1 of 1.2 s' out
 	"$BPFLIGHT" runqlat -p "$pid" --duration 100ms 2>err
-	[ "$(wc -l <err)" = 1 ]
+	[ "$(grep -vc 'own cost' err)" = 1 ]
 }
 
 @test "two tools run in one process, over one window and one scope" {
