@@ -23,9 +23,9 @@ CFLAGS ?= -O2 -g
 KERNEL_UNWIND ?= 1
 
 # LIBRARY_ROOT is a tree of unpacked packages, whose libraries come before the system's.
-MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
-ROOT_INCLUDES := $(if $(LIBRARY_ROOT),-isystem $(LIBRARY_ROOT)/usr/include)
-ROOT_LIBS := $(if $(LIBRARY_ROOT),-L$(LIBRARY_ROOT)/usr/lib/$(MULTIARCH))
+MULTIARCH := $(or $(TRIPLE),$(shell uname -m)-linux-gnu)
+ROOT_INCLUDES := $(if $(LIBRARY_ROOT),-isystem $(LIBRARY_ROOT)/usr/include -isystem $(LIBRARY_ROOT)/usr/include/$(MULTIARCH))
+ROOT_LIBS := $(if $(LIBRARY_ROOT),$(addsuffix $(LIBRARY_ROOT)/usr/lib/$(MULTIARCH),-L -B))
 
 has_header = $(shell $(CC) $(ROOT_INCLUDES) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo 1 || echo 0)
 WITH_LIBIBERTY := $(or $(WITH_LIBIBERTY),$(call has_header,libiberty/demangle.h))
@@ -34,9 +34,12 @@ WITH_LZMA := $(or $(WITH_LZMA),$(call has_header,lzma.h))
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 FEATURES := -D__TARGET_ARCH_$(ARCH) -DKERNEL_UNWIND=$(KERNEL_UNWIND) \
 	-DWITH_LIBIBERTY=$(WITH_LIBIBERTY) -DWITH_LZMA=$(WITH_LZMA)
-HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/gen -I$(BUILD)/packed $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS)
+# A static libbpf has an elf_close() of its own, from 1.3.
+HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -Delf_close=bpflight_elf_close -I. -I$(BUILD)/gen -I$(BUILD)/packed \
+	$(ROOT_INCLUDES) $(FEATURES) $(WARNINGS)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-BPF_FLAGS := -std=gnu11 -target bpf -O2 -g -I. $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS) \
+# From clang 20 the default instruction set has atomics that Linux 5.10 lacks.
+BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v1 -O2 -g -I. $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS) \
 	-idirafter /usr/include/$(MULTIARCH) $(if $(TRIPLE),-idirafter /usr/$(TRIPLE)/include) \
 	-fdebug-prefix-map=$(CURDIR)=.
 PARSER_LIBS := -lz $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) $(if $(filter 1,$(WITH_LZMA)),-llzma)

@@ -10,7 +10,8 @@ int BPF_PROG(changed, const struct sock *sk, int from, int to)
 	struct payload payload;
 	struct owner owner;
 
-	if (to != STATE_CLOSE || from == STATE_CLOSE || from == STATE_LISTEN ||
+	/* When two CPUs finish one handshake, each makes a socket, and one closes from SYN_RECV. */
+	if (to != STATE_CLOSE || from == STATE_SYN_RECV || from == STATE_CLOSE || from == STATE_LISTEN ||
 	    from == STATE_SYN_SENT || !changes_tcp(sk) || !socket_owner(&owner, sk))
 		return 0;
 	event = (struct life_event){ .error = KREAD(sk, sk_err) };

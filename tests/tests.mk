@@ -13,7 +13,7 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
 WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
 HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools resolve check-types types.bpf.o)
 
-.PHONY: deps test test-programs arm64-programs unit live guest arm64 lint bench fuzz
+.PHONY: deps test test-programs arm64-programs unit live guest arm64 lint toolchains kernels bench fuzz
 
 deps:
 	@tests/install-packages build
@@ -38,6 +38,16 @@ lint:
 		KERNEL_UNWIND=0 WITH_LIBIBERTY=0 WITH_LZMA=0 all
 	@$(MAKE) --no-print-directory $(GENERATED)
 	@HOST_FLAGS='$(HOST_FLAGS)' BPF_FLAGS='$(BPF_FLAGS)' tests/lint
+
+toolchains:
+	@tests/install-packages build test toolchains
+	@BUILD=$(abspath $(BUILD)) MAKE='$(MAKE)' tests/toolchains
+
+kernels:
+	@tests/install-packages build test
+	@$(MAKE) --no-print-directory -j$(shell nproc) all
+	@$(BUILD_FOR_ARM64) static
+	@BUILD=$(abspath $(BUILD)) tests/kernels docs/kernels.md
 
 bench:
 	@tests/install-packages build bench

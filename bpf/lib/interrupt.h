@@ -44,9 +44,8 @@ static __always_inline struct interrupts *interrupts_here(void)
 TRACK(irq_handler, entry, exit, device, ctx[1])
 TRACK(softirq, entry, exit, softirq, (u32)ctx[0] + 1)
 TRACK(hrtimer_expire, entry, exit, timer, true)
-TRACK(irq_work, entry, exit, other_cpu, true)
-TRACK(call_function, entry, exit, other_cpu, true)
-TRACK(call_function_single, entry, exit, other_cpu, true)
+#define TRACK_IPI(tracepoint) TRACK(tracepoint, entry, exit, other_cpu, true)
+IPI_TRACEPOINTS(TRACK_IPI)
 
 static __always_inline bool serving_interrupt(void)
 {

@@ -81,6 +81,28 @@ stacks_are_whole() {
 			[["open", 3, true], ["pwrite64", 1, true]]'
 }
 
+@test "interrupts: hardirqs has the timer, and a wakeup by it is no task's" {
+	recorded hardirqs
+	check 'rows | any(.name == "arch_timer" and .count > 0)' 'note("left out") | not'
+	recorded offwaketime
+	show 'through(";naps;") | map(del(.user))'
+	check 'through(";naps;nap_us;") | map(select(.waker.interrupt == "irq:timer")) | value >= 15e7'
+}
+
+@test "arguments: calls are counted, and a kprobe's and a running call's registers are read" {
+	recorded syscount
+	check 'rows | map({(.syscall): .count}) | add | .clock_nanosleep == 20 and .rt_sigreturn >= 1' lossless
+	recorded sigsnoop
+	show events
+	check 'events | map(select(.signal == 10) | [.pid == .tpid, .syscall]) == [[true, "tgkill"]]'
+	recorded capable
+	show events
+	check 'events | any(.cap_name == "CAP_CHOWN" and .verdict == "allow")'
+	recorded filetop
+	show rows
+	check 'rows | map(select(.path | endswith("data")) | .read_bytes) == [4194304]'
+}
+
 @test "kernel_stacks: profile walks signed returns, signals, the vDSO, large frames, generated code and Go" {
 	stacks_are_whole
 }

@@ -54,7 +54,9 @@ names_leaf() {
 	objcopy --only-keep-debug program debug/.build-id/ab/cdef0123.debug
 	strip program
 	[ -d /usr/lib/debug ] || skip 'there is no /usr/lib/debug to mount over'
-	inside=(unshare -m sh -c 'mount --bind debug /usr/lib/debug && exec ./program "$0"')
+	# A namespace's mounts go with its last process, which may be before the file is read.
+	holding unshare -m sh -c 'mount --bind debug /usr/lib/debug && exec "$0" spin 0' "$WORK"
+	inside=(nsenter -m -t "$pid" "$HERE/program")
 	names_leaf '^hot$' "${inside[@]}"
 	objcopy --only-keep-debug other debug/.build-id/ab/cdef0123.debug
 	names_leaf '^program\+0x' "${inside[@]}"

@@ -15,9 +15,12 @@ report_after() {
 	show 'findings[] | [.severity, .kind, .title, .detail]'
 }
 
-# first_is KIND FILTER: the filter is about that finding.
+# first_is KIND FILTER: the filter is about that finding. Under emulation, starting any load can fill
+# a CPU, so only the faults that are about CPU time must rank above that.
 first_is() {
-	check "findings[0] | .kind == \"$1\" and .severity != \"info\" and (.next | length > 0)" "findings[0] | $2" \
+	local first='findings | map(select(.kind != "cpu-saturation"))[0]'
+	[[ $1 != @(cpu-*|exec-storm|irq-load|syscall-errors) ]] || first='findings[0]'
+	check "$first | .kind == \"$1\" and .severity != \"info\" and (.next | length > 0)" "$first | $2" \
 		'records("tool") | all(.skipped == null)'
 	next_commands_run
 }
@@ -172,7 +175,7 @@ print("ready", flush=True)'
 	watch
 	group env WORK_HOLD=1 "$WORK" tcp-knock 127.0.0.1 8081 30
 	report_after 3
-	check 'findings[1:] | any(.follows_from == "listen-overflow")'
+	check 'findings | any(.follows_from == "listen-overflow")'
 	first_is listen-overflow ".subject | .port == 8081 and .pid == $server"
 }
 

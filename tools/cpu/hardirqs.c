@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "bpf/hardirqs.h"
+#include "bpf/lib/shared/arch.h"
 #include "common/run/irq_time.h"
 
 BPF_IMAGE(hardirqs);
@@ -34,7 +35,7 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	probe_enable_available(&job->probe, "vector_", job_kernel(job));
-	if (!kernel_has_tracepoint(job_kernel(job), "local_timer_entry"))
+	if (!TIMER_IS_A_DEVICE && !kernel_has_tracepoint(job_kernel(job), "local_timer_entry"))
 		job_note(
 			job,
 			"this kernel has no tracepoint for the CPUs' timers, so they are left out");

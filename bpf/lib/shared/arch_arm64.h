@@ -13,6 +13,9 @@
 #define COMPAT_ALIGNS_PAIRS true
 #define KERNEL_O_LARGEFILE 0400000
 
+#define IPI_TRACEPOINTS(each) each(ipi)
+#define TIMER_IS_A_DEVICE true
+
 enum {
 	DWARF_BASE = 19,
 	DWARF_FP = 29,
