@@ -128,3 +128,5 @@ $(BUILD)/tests/types.bpf.o: $(filter-out $(patsubst %,vmlinux/%.h,$(filter-out $
 		$(CLANG) $(BPF_FLAGS) -include vmlinux/vmlinux.h -c -o $@ -x c -
 
 -include $(wildcard $(BUILD)/checked/*/*/*.d)
+
+-include tests/workloads/probed.mk
