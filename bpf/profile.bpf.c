@@ -11,6 +11,12 @@ static __always_inline bool serves_interrupt(const struct saved_regs *regs,
 	return regs->sp - (u64)BPF_CORE_READ(task, stack) >= kernel_stack_size(task);
 }
 
+/* It follows the registers, in struct bpf_perf_event_data. */
+static __always_inline u64 sample_period(const struct saved_regs *ctx)
+{
+	return *(const u64 *)(ctx + 1);
+}
+
 SEC("perf_event")
 int sample(struct saved_regs *ctx)
 {
@@ -30,6 +36,6 @@ int sample(struct saved_regs *ctx)
 	else
 		key->task.tid = 0;
 	if (stack_take(&key->task, slot, ctx, task))
-		stack_add(slot, config.value);
+		stack_add(slot, config.value ? config.value : sample_period(ctx));
 	return 0;
 }

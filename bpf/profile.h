@@ -4,6 +4,6 @@
 #include "bpf/lib/shared/types.h"
 
 struct profile_config {
-	u64 value; /* of one sample */
+	u64 value; /* of one sample; 0 for the number of events that it stands for */
 	bool idle, wall;
 };

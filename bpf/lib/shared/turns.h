@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Counting perf events by task: see bpf/lib/turns.h. */
+#pragma once
+
+#include "bpf/lib/shared/types.h"
+
+#define COUNTERS_MAX 16
+
+enum counter_source {
+	COUNTER_ABSENT,
+	COUNTER_CLOCK,	  /* the turn's length */
+	COUNTER_SWITCHES, /* perf's own event fires after the hook, so it would go to the next task */
+	COUNTER_PERF,
+};
+
+struct turns_config {
+	u8 sources[COUNTERS_MAX];
+};
+
+struct counted {
+	u64 count;
+	u64 wanted_ns, counted_ns; /* these differ when events share a hardware counter */
+};
