@@ -208,8 +208,9 @@ static int serve_timers(struct loop *loop)
 			now + (run->streams_events || run->ticks_often ? TICK_NS : SLOW_TICK_NS);
 		run->output.realtime_offset = host_realtime_offset();
 		err = run_stage(run, tick);
+		loop->done = cost_passes_limit(run);
 	}
-	if (!err && now >= loop->next_report) {
+	if (!err && !loop->done && now >= loop->next_report) {
 		while (loop->next_report <= now)
 			loop->next_report += interval_of(run);
 		/* For a reader that is far behind, this interval joins the next. */
@@ -311,7 +312,10 @@ static void count_losses(struct job *job)
 static int conclude(struct loop *loop)
 {
 	struct run *run = loop->run;
-	int err = report(loop, true);
+	int err;
+
+	bpf_usage_update(&run->cost.bpf);
+	err = report(loop, true);
 
 	vec_for_each(job, &run->jobs) {
 		/*
@@ -334,6 +338,7 @@ static int conclude(struct loop *loop)
 	vec_for_each(job, &run->jobs)
 		if (!(*job)->records && !(*job)->observer.record)
 			run_note_empty(*job);
+	cost_conclude(run);
 	output_finish(&run->output, &run->summary);
 	/*
 	 * timeout(1) signals twice; only a signal from now on means "stop

@@ -169,12 +169,15 @@ int run_execute(struct run *run)
 	}
 	raise_limits(&run->inheritance);
 	err = err ?: scope_resolve(&run->scope);
-	err = err ?: attach(run);
+	err = err ?: attach(run) ?: cost_start(run);
 	err = err ?: output_open(&run->output, run->options.output.path);
 	run_block_signals(run);
 	err = err ?: run_trace(run, &signal_number);
 	err = err ?: output_close(&run->output);
 	progress_clear(run);
+	if (!err)
+		cost_tell(run);
+	cost_free(&run->cost);
 	status = err ? error_report(err) : 0;
 	if (command) {
 		int command_status = end_command(run, signal_number);
