@@ -1,80 +1,185 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""What the benchmarks share: starting tools and their peers, and reading what they cost."""
+"""What the benchmarks share: starting tracers, reading what they cost, and printing tables."""
 import contextlib
 import ctypes
 import glob
+import json
 import os
 import re
 import signal
 import statistics
+import struct
 import subprocess
 import sys
+import tempfile
 import time
-from typing import IO, Callable, Iterator
+from typing import IO, Iterable, Iterator, Sequence
 
-BPFLIGHT = os.path.abspath(f"{sys.argv[1]}/bpflight")
-WORK = os.path.abspath(f"{sys.argv[1]}/tests/work")
+BUILD = os.path.abspath(sys.argv[1])
+BPFLIGHT = f"{BUILD}/bpflight"
+WORK = f"{BUILD}/tests/work"
 CACHE = os.environ.get("BPFLIGHT_CACHE", "/var/cache/bpflight-tests")
 SERVERS = f"{CACHE}/servers"
-ROUNDS = 5
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+CPUS = sorted(os.sched_getaffinity(0))
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+MB = 1 << 20
 
-Start = Callable[..., subprocess.Popen]
+BPF_PROG_LOAD, BPF_RAW_TRACEPOINT_OPEN, BPF_ENABLE_STATS = 5, 17, 32
+BPF_PROG_TYPE_RAW_TRACEPOINT = 17
+
+Info = dict[str, str]
+
+
+class DoesNotStart(Exception):
+    pass
+
+
+def is_chosen(name: str) -> bool:
+    """ONLY=REGEX keeps to the rows whose names match."""
+    return bool(re.search(os.environ.get("ONLY", ""), name))
+
+
+def listed_tools() -> list[str]:
+    listing = subprocess.check_output([BPFLIGHT, "list", "--json"], text=True)
+    return [record["name"] for record in map(json.loads, listing.splitlines()) if record["type"] == "row"]
+
+
+def bpf(command: int, attr: bytes) -> int:
+    number = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
+    descriptor = ctypes.CDLL(None, use_errno=True).syscall(number, command, attr, len(attr))
+    if descriptor < 0:
+        sys.exit(f"bench: bpf({command}): {os.strerror(ctypes.get_errno())}; run it with sudo")
+    return descriptor
 
 
 @contextlib.contextmanager
 def bpf_stats() -> Iterator[None]:
     """The kernel times every BPF program meanwhile, which itself costs time: keep it out of whole slowdowns."""
-    sys_bpf, bpf_enable_stats = 321, 32
-    attr = ctypes.create_string_buffer(4)
-    descriptor = ctypes.CDLL(None).syscall(sys_bpf, bpf_enable_stats, attr, len(attr))
-    if descriptor < 0:
-        sys.exit("bench: cannot enable BPF statistics; run it with sudo")
+    descriptor = bpf(BPF_ENABLE_STATS, bytes(4))
     try:
         yield
     finally:
         os.close(descriptor)
 
 
-def fdinfo(pid: int, key: str) -> list[int]:
-    text = ""
+@contextlib.contextmanager
+def empty_programs(tracepoints: Iterable[str]) -> Iterator[None]:
+    """Puts "return 0" on each, as programs of this process."""
+    code = ctypes.create_string_buffer(struct.pack("QQ", 0xb7, 0x95))
+    licence = ctypes.create_string_buffer(b"GPL")
+    with contextlib.ExitStack() as stack:
+        for tracepoint in tracepoints:
+            name = ctypes.create_string_buffer(tracepoint.encode())
+            program = bpf(BPF_PROG_LOAD, struct.pack("IIQQ", BPF_PROG_TYPE_RAW_TRACEPOINT, 2, ctypes.addressof(code),
+                                                     ctypes.addressof(licence)))
+            stack.callback(os.close, program)
+            stack.callback(os.close, bpf(BPF_RAW_TRACEPOINT_OPEN, struct.pack("QI", ctypes.addressof(name), program)))
+        yield
+
+
+def descriptors(pid: int, key: str) -> list[Info]:
+    """The fdinfo of each BPF object that has this key, once however many descriptors it has."""
+    found = {}
     for path in glob.glob(f"/proc/{pid}/fdinfo/*"):
+        with contextlib.suppress(OSError), open(path) as file:
+            info = dict(re.findall(r"^(\w+):\s*(.*)", file.read(), re.M))
+            if key in info:
+                found[info.get("link_id") or info.get("map_id") or info.get("prog_id")] = info
+    return list(found.values())
+
+
+def program_totals(pid: int) -> tuple[int, int]:
+    """The nanoseconds and the runs of a process's BPF programs."""
+    programs = descriptors(pid, "run_time_ns")
+    return sum(int(info["run_time_ns"]) for info in programs), sum(int(info["run_cnt"]) for info in programs)
+
+
+def cpu_ns(pid: int) -> int:
+    total = 0
+    for path in glob.glob(f"/proc/{pid}/task/*/schedstat"):
+        with contextlib.suppress(OSError), open(path) as file:
+            total += int(file.read().split()[0])
+    return total
+
+
+def status(pid: int, key: str) -> str:
+    with open(f"/proc/{pid}/status") as file:
+        found = re.search(rf"^{key}:\s*(\S+)", file.read(), re.M)
+    return found[1] if found else "0"
+
+
+def pinned(cpu: int, *command: str) -> list[str]:
+    return ["taskset", "-c", str(cpu), *command]
+
+
+class Tracer(contextlib.AbstractContextManager):
+    """A tracer that is tracing, until the end of its `with`."""
+    ready_seconds: float
+
+    def __init__(self, command: Sequence[str], stdout: int | IO, pass_fds: Sequence[int] = ()) -> None:
+        self.errors = tempfile.TemporaryFile()
+        self.began = time.monotonic()
+        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=self.errors,
+                                        pass_fds=pass_fds)
+        self.pid = self.process.pid
+
+    def refusal(self) -> DoesNotStart:
+        self.process.wait()
+        self.errors.seek(0)
+        return DoesNotStart(self.errors.read().decode(errors="replace"))
+
+    def peak_mb(self) -> float:
+        return int(status(self.pid, "VmHWM")) / 1024
+
+    def wait_until_idle(self, seconds: float) -> None:
+        """Until it has slept for that long at a stretch, or nearly so."""
+        for _ in range(100):
+            before = cpu_ns(self.pid)
+            time.sleep(seconds)
+            if status(self.pid, "State") in "SZ" and cpu_ns(self.pid) - before < seconds * 2e7:
+                return
+
+    def stop(self) -> None:
+        self.process.send_signal(signal.SIGINT)
         try:
-            text += open(path).read()
-        except OSError:
-            continue  # closed meanwhile
-    return [int(value) for value in re.findall(rf"^{key}:\s*(\d+)", text, re.M)]
+            self.process.wait(120)
+        finally:
+            self.process.kill()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+        self.errors.close()
 
 
-def kernel_ns(pid: int) -> int:
-    return sum(fdinfo(pid, "run_time_ns"))
+class Ours(Tracer):
+    def __init__(self, *arguments: str, stdout: int | IO = subprocess.DEVNULL, prefix: Sequence[str] = ()) -> None:
+        reader, writer = os.pipe()
+        super().__init__([*prefix, BPFLIGHT, arguments[0], "--ready-fd", str(writer), *arguments[1:]], stdout, [writer])
+        os.close(writer)
+        with open(reader, "rb") as ready:
+            if not ready.read(1):
+                raise self.refusal()
+        self.ready_seconds = time.monotonic() - self.began
 
 
-def cpu_seconds(pids: list[int]) -> float:
-    return sum(int(open(f"/proc/{pid}/schedstat").read().split()[0]) for pid in pids) / 1e9
+class Peer(Tracer):
+    """Many need tracefs, which they get in a mount namespace of their own. None says when it is ready."""
+
+    def __init__(self, *command: str, stdout: int | IO = subprocess.DEVNULL, uses_bpf: bool = True) -> None:
+        script = 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
+        super().__init__(["unshare", "-m", "sh", "-c", script, "sh", *command], stdout)
+        while self.process.poll() is None:
+            self.wait_until_idle(0.06)
+            if status(self.pid, "State") == "S" and (not uses_bpf or descriptors(self.pid, "run_time_ns")):
+                return
+        raise self.refusal()
 
 
-def peak_mb(pid: int) -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", open(f"/proc/{pid}/status").read())[1]) / 1024
-
-
-def start_ours(*arguments: str, stdout: int | IO = subprocess.DEVNULL) -> subprocess.Popen:
-    reader, writer = os.pipe()
-    tool = subprocess.Popen([BPFLIGHT, *arguments, "--ready-fd", str(writer)], pass_fds=[writer], stdout=stdout,
-                            stderr=subprocess.DEVNULL)
-    os.close(writer)
-    if not os.read(reader, 1):
-        sys.exit(f"bench: bpflight {arguments[0]} did not start")
-    os.close(reader)
-    return tool
-
-
-def peer_command(name: str) -> list[str]:
-    """Debian 12's biosnoop needs fentry, so it comes from Debian 13, with that release's libc."""
-    if name != "biosnoop":
-        return [f"/usr/sbin/{name}"]
+def debian_13(name: str) -> list[str]:
+    """The command for one of that release's libbpf-tools, with its own libc."""
     root = f"{CACHE}/debian-13"
-    if not os.path.exists(f"{root}/usr/sbin/{name}-libbpf"):
+    if not os.path.exists(f"{root}/usr/sbin"):
         os.makedirs(root, exist_ok=True)
         apt = [os.path.abspath(f"{os.path.dirname(__file__)}/../guest/private-apt"), "trixie", "amd64", "apt-get"]
         subprocess.run([*apt, "update"], check=True, **QUIET)
@@ -86,61 +191,74 @@ def peer_command(name: str) -> list[str]:
     return [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", libraries, f"{root}/usr/sbin/{name}-libbpf"]
 
 
-def start_peer(name: str, *arguments: str, stdout: int | IO = subprocess.DEVNULL) -> subprocess.Popen:
-    """Many of libbpf-tools need tracefs, which they get in a mount namespace of their own."""
-    script = 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
-    tool = subprocess.Popen(["unshare", "-m", "sh", "-c", script, "sh", *peer_command(name), *arguments],
-                            stdout=stdout, stderr=subprocess.DEVNULL)
-    while not fdinfo(tool.pid, "link_id"):
-        if tool.poll() is not None:
-            sys.exit(f"bench: libbpf-tools' {name} does not start on this kernel")
-        time.sleep(0.05)
-    time.sleep(0.3)  # it gives no sign of having attached the rest
-    return tool
+class Gated(contextlib.AbstractContextManager):
+    """A test workload that starts on request, and stays alive when it is done."""
+
+    def __init__(self, *command: str, cwd: str | None = None) -> None:
+        self.process = subprocess.Popen(["sh", "-c", 'echo; read go; exec "$@"', "sh", *command], cwd=cwd,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        env={**os.environ, "WORK_HOLD": "1"})
+        self.pid = self.process.pid
+        self.process.stdout.readline()
+
+    def run(self) -> float:
+        """Returns the seconds that it took."""
+        began = time.monotonic()
+        os.write(self.process.stdin.fileno(), b"\n")
+        if b"ready\n" not in iter(self.process.stdout.readline, b""):
+            sys.exit(f"bench: the workload failed: {self.process.args[4:]}")
+        return time.monotonic() - began
+
+    def __exit__(self, *exception: object) -> None:
+        self.process.kill()
+        self.process.communicate()
 
 
-def stop(tool: subprocess.Popen) -> None:
-    tool.send_signal(signal.SIGINT)
-    tool.wait()
+@contextlib.contextmanager
+def background(*command: str, **options: object) -> Iterator[subprocess.Popen]:
+    """It ends with the `with`, and so do its children."""
+    process = subprocess.Popen(command, start_new_session=True, **{**QUIET, **options})
+    try:
+        yield process
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
-def gated(*command: str) -> subprocess.Popen:
-    """A process that runs the command once a line is written to it."""
-    return subprocess.Popen(["sh", "-c", 'read go; exec "$@"', "sh", *command],
-                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "WORK_HOLD": "1"})
+@contextlib.contextmanager
+def loop_device() -> Iterator[str]:
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as backing:
+        backing.truncate(32 * MB)
+        device = subprocess.check_output(["losetup", "--find", "--show", backing.name], text=True).strip()
+        try:
+            yield device
+        finally:
+            subprocess.run(["losetup", "--detach", device], check=True)
 
 
-@bpf_stats()
-def kernel_ns_during(start: Start, tool_arguments: list[str], *work: str) -> int:
-    """The in-kernel time of a tool that is scoped to one of the test workloads."""
-    load = gated(WORK, *work)
-    tool = start(*tool_arguments, "-p", str(load.pid))
-    before = kernel_ns(tool.pid)
-    run_gated(load)
-    spent = kernel_ns(tool.pid) - before
-    stop(tool)
-    end(load)
-    return spent
+def last_record(output: IO) -> dict:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - 65536))
+    return json.loads(output.read().splitlines()[-1])
 
 
-def run_gated(load: subprocess.Popen) -> float:
-    """Releases a test workload, and returns the seconds that it took."""
-    began = time.monotonic()
-    os.write(load.stdin.fileno(), b"\n")
-    load.stdout.readline()
-    return time.monotonic() - began
+def table(title: str, *columns: str) -> None:
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
 
 
-def end(load: subprocess.Popen) -> None:
-    load.kill()
-    load.wait()
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def heading(unit: str, peer: str = "libbpf-tools") -> None:
-    print(f"\n{unit:<36}{'bpflight':>9}{peer:>14}{'ratio':>7}")
+def median(values: Iterable[float]) -> float:
+    return statistics.median(values)
 
 
-def compare(title: str, measure: Callable[[Start], float], peer_start: Start = start_peer) -> None:
-    pairs = [(measure(start_ours), measure(peer_start)) for _ in range(ROUNDS)]
-    ours, peer = (statistics.median(side) for side in zip(*pairs))
-    print(f"{title:<36}{ours:>9.0f}{peer:>14.0f}{ours / peer:>7.2f}")
+def spread(values: Iterable[float], digits: int = 2) -> str:
+    """The median, and the range of all but the two extremes."""
+    ordered = sorted(values)
+    inner = ordered[1:-1] if len(ordered) > 4 else ordered
+    return f"{median(ordered):.{digits}f} ({inner[0]:.{digits}f} to {inner[-1]:.{digits}f})"
+
+
+def ratios(ours: Iterable[float], theirs: Iterable[float]) -> str:
+    return spread(a / b for a, b in zip(ours, theirs))

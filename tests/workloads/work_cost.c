@@ -2,8 +2,19 @@
 /* Workloads for counting events, and for the benchmarks. */
 #include "tests/workloads/work.h"
 
+#include <fcntl.h>
+#include <linux/aio_abi.h>
+#include <linux/futex.h>
+#include <netdb.h>
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static NOINLINE void touch_pages(long count)
@@ -48,4 +59,165 @@ static void countable(char **args)
 			;
 }
 
-WORKLOADS({ "countable", countable });
+static void stat_once(void)
+{
+	CHECK(!stat("/dev/null", &(struct stat){}));
+}
+
+static void signal_once(void)
+{
+	static pid_t self;
+
+	if (!self) {
+		self = getpid();
+		signal(SIGUSR1, SIG_IGN);
+	}
+	CHECK(!kill(self, SIGUSR1));
+}
+
+static void spawn_once(void)
+{
+	pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+	if (!child) {
+		execl("/bin/true", "true", "one", "two", NULL);
+		_exit(1);
+	}
+	CHECK(waitpid(child, NULL, 0) == child);
+}
+
+static int own_file(void)
+{
+	static int fd;
+
+	if (!fd) {
+		fd = open("file", O_CREAT | O_RDWR, 0600);
+		CHECK(write(fd, "x", 1) == 1);
+	}
+	return fd;
+}
+
+static void read_once(void)
+{
+	CHECK(pread(own_file(), &(char){ 0 }, 1, 0) == 1);
+}
+
+static void sync_once(void)
+{
+	CHECK(!fsync(own_file()));
+}
+
+static void chown_once(void)
+{
+	static uid_t owner;
+
+	CHECK(!fchown(own_file(), 1 + owner++ % 2, -1));
+}
+
+static void create_once(void)
+{
+	CHECK(!close(creat("brief", 0600)) && !unlink("brief"));
+}
+
+/* The caller gives it a mount namespace of its own. */
+static void mount_once(void)
+{
+	CHECK(!mount(NULL, "/", NULL, MS_PRIVATE, NULL));
+}
+
+static void look_up_once(void)
+{
+	struct addrinfo *found;
+
+	CHECK(!getaddrinfo("127.0.0.1", NULL, &(struct addrinfo){ AI_NUMERICHOST }, &found));
+	freeaddrinfo(found);
+}
+
+static void wait_once(void)
+{
+	static int word;
+
+	CHECK(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){ 0, 1 }) < 0);
+}
+
+static void allocate_once(void)
+{
+	void *volatile memory = malloc(64);
+
+	free(memory);
+}
+
+static void map_once(void)
+{
+	touch_pages(4);
+}
+
+NOINLINE void probed_function(void)
+{
+	__asm__ volatile("nop");
+}
+
+static const struct operation {
+	const char *name;
+	void (*once)(void);
+} operations[] = {
+	{ "stat", stat_once },	   { "signal", signal_once },	  { "spawn", spawn_once },
+	{ "read", read_once },	   { "sync", sync_once },	  { "chown", chown_once },
+	{ "create", create_once }, { "mount", mount_once },	  { "look-up", look_up_once },
+	{ "wait", wait_once },	   { "allocate", allocate_once }, { "map", map_once },
+	{ "call", probed_function }, {},
+};
+
+static void *repeat_in_thread(void *arguments)
+{
+	const struct operation *operation = operations;
+	char **args = arguments;
+
+	while (operation->name && strcmp(operation->name, args[0]) != 0)
+		operation++;
+	CHECK(operation->name);
+	for (long i = number(args[1]); i > 0; i--)
+		operation->once();
+	return NULL;
+}
+
+/* repeat OPERATION TIMES [twice]: in the working directory, and perhaps in two threads at once. */
+static void repeat(char **args)
+{
+	pthread_t other = 0;
+
+	CHECK(!args[2] || !pthread_create(&other, NULL, repeat_in_thread, args));
+	repeat_in_thread(args);
+	if (other)
+		pthread_join(other, NULL);
+}
+
+#define DEPTH 16
+#define BLOCK 4096
+
+/* direct-reads DEVICE BATCHES: scattered over its first 32 MiB, 16 at a time. */
+static void direct_reads(char **args)
+{
+	static char buffer[BLOCK] __attribute__((aligned(BLOCK)));
+	int fd = open(args[0], O_RDONLY | O_DIRECT);
+	struct iocb reads[DEPTH], *list[DEPTH];
+	struct io_event results[DEPTH];
+	aio_context_t context = 0;
+	long block = 0;
+
+	CHECK(fd >= 0 && !syscall(SYS_io_setup, DEPTH, &context));
+	for (long left = number(args[1]); left > 0; left--) {
+		for (int i = 0; i < DEPTH; i++) {
+			block = (block + 1237) % 8192;
+			reads[i] = (struct iocb){ .aio_fildes = fd,
+						  .aio_buf = (long)buffer,
+						  .aio_nbytes = BLOCK,
+						  .aio_offset = block * BLOCK };
+			list[i] = &reads[i];
+		}
+		CHECK(syscall(SYS_io_submit, context, DEPTH, list) == DEPTH);
+		CHECK(syscall(SYS_io_getevents, context, DEPTH, DEPTH, results, NULL) == DEPTH);
+	}
+}
+
+WORKLOADS({ "countable", countable }, { "repeat", repeat }, { "direct-reads", direct_reads });
