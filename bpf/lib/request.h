@@ -226,7 +226,7 @@ int request_requeued(u64 *ctx)
 SEC("tp_btf/block_rq_complete")
 int BPF_PROG(request_completed, struct request *request, int status, unsigned int bytes)
 {
-	return land((u64)request, (s16)status, bytes >= request->__data_len, 0);
+	return land((u64)request, (s16)status, bytes >= KREAD(request, __data_len), 0);
 }
 
 SEC("tp_btf/block_bio_queue")
@@ -260,5 +260,5 @@ int bio_queued(u64 *ctx)
 SEC("tp_btf/block_bio_complete")
 int BPF_PROG(bio_completed, struct request_queue *queue, struct bio *bio)
 {
-	return land((u64)bio, bio->bi_status, true, 1);
+	return land((u64)bio, KREAD(bio, bi_status), true, 1);
 }

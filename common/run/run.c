@@ -87,6 +87,8 @@ static int advance_probe(struct job *job, size_t step)
 	case STEP_SETTLE:
 		return probe_settle(&job->probe, &job->run->kernel);
 	case STEP_LOAD:
+		if (job->probe.runtime.unlisted)
+			job_note(job, "a kernel without its own BTF cannot list tasks, so waits and calls that span the start or the end are missed, as are older sockets' owners and older processes' libraries");
 		return probe_load(&job->probe, &job->run->shared);
 	default:
 		return probe_attach(&job->probe);
