@@ -202,6 +202,16 @@ void symbolizer_name(struct symbolizer *symbolizer, struct site *site, u64 count
 	unnamed->count += count;
 }
 
+void symbolizer_name_all_in(struct symbolizer *symbolizer, const struct dict *modules)
+{
+	struct site *site;
+
+	dict_for_each(site, &symbolizer->sites)
+		if (site->frame.kind == FRAME_NATIVE && !site->frame.name &&
+		    dict_get(modules, &site->module, sizeof(void *)))
+			look_up(symbolizer, site);
+}
+
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	struct jit *jit;

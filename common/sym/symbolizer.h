@@ -44,6 +44,8 @@ struct site *symbolizer_label(struct symbolizer *symbolizer, const char *text);
 void symbolizer_next_round(struct symbolizer *symbolizer);
 /* Names the site, which stands in `count` stacks. */
 void symbolizer_name(struct symbolizer *symbolizer, struct site *site, u64 count);
+/* Names every site in these modules, whose addresses are the keys, so that they can be unloaded. */
+void symbolizer_name_all_in(struct symbolizer *symbolizer, const struct dict *modules);
 /* Adds a line, to free, for each main cause of missing names, with what would supply them. */
 void symbolizer_advise(struct symbolizer *symbolizer, string_vec *advice);
 void symbolizer_free(struct symbolizer *symbolizer);

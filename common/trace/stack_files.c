@@ -1,19 +1,28 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/trace/stack_files.h"
 
-#include "common/base/path.h"
-
 #include <bpf/bpf.h>
 
+#include "common/base/clock.h"
+#include "common/base/path.h"
+#include "common/sym/symbolizer.h"
 #include "common/sym/walk.h"
+#include "common/sys/file.h"
 
 /* A later process may still have a file that an earlier one took with it. */
 #define OPEN_ATTEMPTS 4
+
+/* Idle files are looked for after this long, if this many bytes or files have been added. */
+#define SWEEP_AFTER_NS (10 * NS_PER_SEC)
+#define SWEEP_AFTER_BYTES (4 << 20)
+#define SWEEP_AFTER_FILES 128
 
 struct known_file {
 	struct module *module;
 	u32 attempts;
 	bool published;
+	bool in_doubt; /* BPF has been made to forget it, and has not announced it again */
+	struct file_info info;
 };
 
 static struct known_file *known_file(struct stack_files *files, u64 id)
@@ -29,6 +38,7 @@ void stack_files_start(struct stack_files *files, struct modules *modules,
 		.info_fd = shared_map_fd(shared, "shared_files"),
 		.rows_fd = shared_map_fd(shared, "shared_rows"),
 		.rules_fd = shared_map_fd(shared, "shared_rules"),
+		.swept_at = monotonic_ns(),
 	};
 	files->rows_max = map_capacity(files->rows_fd);
 	files->rules_max = map_capacity(files->rules_fd);
@@ -36,24 +46,113 @@ void stack_files_start(struct stack_files *files, struct modules *modules,
 	stack_files_publish(files, FILE_VDSO);
 }
 
-/* The names come from the file upwards. */
+static bool is_unloaded(const struct module *module)
+{
+	return module->state == MODULE_LOADED && !module->segments.len;
+}
+
+static void unload(struct modules *modules, struct module *module)
+{
+	if (module->state == MODULE_OPEN) {
+		close_if_open(&module->fd);
+		module->state = MODULE_UNOPENED;
+	}
+	modules->bytes -= MIN(module_bytes(module), modules->bytes);
+	module_free(module);
+	module->asked_debuginfod = false;
+}
+
+static void find_idle(const struct stack_files *files, struct dict *idle)
+{
+	const struct known_file *file;
+
+	dict_for_each(file, &files->by_id)
+		if (file->module && file->in_doubt)
+			dict_put(idle, &file->module, sizeof(void *), 0);
+	/* A file can have several ids. */
+	dict_for_each(file, &files->by_id) {
+		void *entry = file->in_doubt ? NULL : dict_get(idle, &file->module, sizeof(void *));
+
+		if (entry)
+			dict_remove(idle, entry);
+	}
+}
+
+/*
+ * A host that keeps running new programs would fill our memory with their symbols. BPF is made to
+ * forget every file; those that it has not announced again by the next sweep are unloaded.
+ */
+static void sweep(struct stack_files *files)
+{
+	struct symbolizer *symbolizer =
+		(void *)((char *)files->modules - offsetof(struct symbolizer, modules));
+	struct dict idle = {};
+	const void *entry;
+
+	find_idle(files, &idle);
+	symbolizer_name_all_in(symbolizer, &idle);
+	dict_for_each(entry, &idle)
+		unload(files->modules, *(struct module *const *)dict_key(entry));
+	for (size_t i = dict_len(&files->by_id); i--;) {
+		struct known_file *file = files->by_id.values.at[i];
+
+		if (*(const u64 *)dict_key(file) < FILE_IDS_RESERVED)
+			continue;
+		bpf_map_delete_elem(files->info_fd, dict_key(file));
+		if (file->in_doubt && dict_get(&idle, &file->module, sizeof(void *)))
+			dict_remove(&files->by_id, file);
+		else
+			file->in_doubt = true;
+	}
+	dict_free(&idle);
+}
+
+static void sweep_if_due(struct stack_files *files)
+{
+	if ((++files->files_since_sweep < SWEEP_AFTER_FILES &&
+	     files->modules->bytes < files->bytes_at_sweep + SWEEP_AFTER_BYTES) ||
+	    monotonic_ns() - files->swept_at < SWEEP_AFTER_NS)
+		return;
+	sweep(files);
+	files->swept_at = monotonic_ns();
+	files->bytes_at_sweep = files->modules->bytes;
+	files->files_since_sweep = 0;
+}
+
+static struct module *open_announced(struct stack_files *files, const struct file_record *record)
+{
+	struct mapped_file mapped = { record->tid, record->mount_namespace, record->start,
+				      record->end, "[unknown]",		    record->facts };
+	struct module *module;
+	struct buf path = {};
+
+	path_join(&path, record->path, record->path_size);
+	if (path.len)
+		mapped.path = buf_str(&path);
+	module = modules_open(files->modules, &mapped);
+	if (is_unloaded(module)) {
+		module->state = MODULE_UNOPENED;
+		module = modules_open(files->modules, &mapped);
+	}
+	buf_free(&path);
+	return module;
+}
 
 void stack_files_add(struct stack_files *files, const struct file_record *record)
 {
-	struct known_file *file = known_file(files, record->head.id);
-	struct buf path = {};
+	struct known_file *file;
 	const char *name;
 
+	if (!dict_get(&files->by_id, &record->head.id, sizeof(record->head.id)))
+		sweep_if_due(files);
+	file = known_file(files, record->head.id);
+	file->in_doubt = false;
+	if (file->published)
+		bpf_map_update_elem(files->info_fd, &record->head.id, &file->info, BPF_ANY);
 	if (file->module &&
 	    (file->module->state != MODULE_UNOPENED || file->attempts >= OPEN_ATTEMPTS))
 		return;
-	path_join(&path, record->path, record->path_size);
-	file->module = modules_open(files->modules,
-				    &(struct mapped_file){ record->tid, record->mount_namespace,
-							   record->start, record->end,
-							   path.len ? buf_str(&path) : "[unknown]",
-							   record->facts });
-	buf_free(&path);
+	file->module = open_announced(files, record);
 	name = base_name(file->module->path);
 	if (file->module->state == MODULE_UNOPENED && ++file->attempts < OPEN_ATTEMPTS)
 		bpf_map_delete_elem(files->info_fd, &record->head.id);
@@ -87,6 +186,7 @@ void stack_files_publish(struct stack_files *files, u64 id)
 		info.python = module->python.layout;
 	/* A file that is not ready is walked from copies, which is slower and just as right. */
 	info.ready = files->rows_max > 1 && unwind_maps_add(files, &module->table, &info);
+	file->info = info;
 	bpf_map_update_elem(files->info_fd, &id, &info, BPF_ANY);
 }
 

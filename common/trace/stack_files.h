@@ -12,6 +12,9 @@ struct stack_files {
 	int rows_fd, rules_fd; /* -1 unless BPF walks by table */
 	u32 nr_rows, nr_rules, rows_max, rules_max;
 	bool tables_full;
+	/* Of the last time that idle files were looked for. */
+	u64 swept_at;
+	size_t bytes_at_sweep, files_since_sweep;
 };
 
 void stack_files_start(struct stack_files *files, struct modules *modules,
