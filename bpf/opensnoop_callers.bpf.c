@@ -3,6 +3,7 @@
  * opensnoop -c. It is an object of its own, so that other runs do not
  * pay for the unwinder's maps.
  */
+#define CAPTURE_ROLES 1
 #include "bpf/lib/draft.h"
 #include "bpf/lib/stack.h"
 

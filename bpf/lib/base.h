@@ -77,6 +77,20 @@ static __always_inline u64 at_most(u64 value, u64 limit)
 	return value;
 }
 
+/* The bytes of a word of text up to its first NUL, that included. */
+static __always_inline u64 text_mask(u64 word)
+{
+	u64 nuls = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+
+	return nuls ^ (nuls - 1);
+}
+
+/* Compares eight bytes of two strings, whatever follows their ends. */
+static __always_inline bool text_starts_as(u64 word, u64 wanted)
+{
+	return !((word ^ wanted) & text_mask(wanted));
+}
+
 MAP(losses, PERCPU_ARRAY, u32, u64, LOSS_REASONS);
 
 static __always_inline void lose_many(enum loss_reason reason, u64 events)

@@ -49,6 +49,16 @@ static __always_inline bool disk_is_wanted(struct gendisk *disk)
 	       name[3] == wanted[3];
 }
 
+/* The same for a typed pointer. Most names fit a word, which takes no helper to read. */
+static __always_inline bool request_disk_is_wanted(struct gendisk *disk)
+{
+	u64 wanted = *(const volatile u64 *)requests.disk;
+
+	if (runtime.typed_tasks && requests.disk[0] && !requests.disk[7])
+		return disk && text_starts_as(*(u64 *)disk->disk_name, wanted);
+	return disk_is_wanted(disk);
+}
+
 /* An entry whose last I/O was not seen to end must not pass for this one. */
 static __always_inline struct flight *earlier_flight(u64 address)
 {
@@ -126,13 +136,21 @@ static __always_inline int note_submitter(void *ctx, struct bio *bio, u32 role)
 {
 	struct submission submission = { .sector = KREAD(bio, bi_iter.bi_sector) };
 	u64 address = (u64)bio;
+	bool is_ours =
+		find_owner(&submission.owner, bio) && io_take_stack(ctx, &submission.owner, role);
+	/* Addresses recur, and writing an entry in place is far cheaper than replacing it. */
+	struct submission *earlier = bpf_map_lookup_elem(&submissions, &address);
 
-	if (!find_owner(&submission.owner, bio) || !io_take_stack(ctx, &submission.owner, role)) {
-		bpf_map_delete_elem(&submissions, &address);
+	if (!is_ours) {
+		if (earlier)
+			earlier->time = 0;
 		return 0;
 	}
 	submission.time = bpf_ktime_get_ns();
-	map_store(&submissions, &address, &submission);
+	if (earlier)
+		*earlier = submission;
+	else
+		map_store(&submissions, &address, &submission);
 	/* A flush has no bio and serves all who wait for one, so it goes by its disk. */
 	if (KREAD(bio, bi_opf) & REQ_FLAG(PREFLUSH)) {
 		address = (u64)bio_target(bio).disk;
@@ -160,7 +178,7 @@ static __always_inline struct submission *find_submission(struct request *reques
 							  struct gendisk *disk)
 {
 	bool is_flush = (KREAD(request, cmd_flags) & REQ_OP_MASK) == requests.flush_op;
-	u64 address = is_flush ? (u64)disk : (u64)BPF_CORE_READ(request, bio);
+	u64 address = is_flush ? (u64)disk : (u64)KREAD(request, bio);
 	struct submission *submission = bpf_map_lookup_elem(&submissions, &address);
 
 	if (!submission || !submission->time ||
@@ -179,7 +197,7 @@ int request_issued(u64 *ctx)
 	struct flight *flight;
 	u32 partition = 0;
 
-	if (!window.open || !disk_is_wanted(disk))
+	if (!window.open || !request_disk_is_wanted(disk))
 		return 0;
 	flight = earlier_flight(address);
 	if (flight && flight->since) {

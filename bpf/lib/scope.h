@@ -3,8 +3,13 @@
 #pragma once
 
 #include "bpf/lib/cgroup.h"
+#include "bpf/lib/shared/id_sieve.h"
 #include "bpf/lib/task.h"
 #include "bpf/lib/task_state.h"
+
+#define TYPED_CGROUP_LEVELS 6
+
+const volatile struct id_sieves sieves SEC(".rodata.sieves");
 
 /* Maps named shared_* are one map for all objects of a run. */
 MAP(shared_pids, HASH, u32, u8, 1);
@@ -19,6 +24,8 @@ static __always_inline bool scope_has_comm(struct task_struct *task)
 	} comm = {};
 	const volatile u64 *wanted = (const volatile u64 *)runtime.scope.comm;
 
+	if (runtime.typed_tasks && !text_starts_as(*(u64 *)task->comm, wanted[0]))
+		return false;
 	task_comm(task, comm.text);
 	return comm.words[0] == wanted[0] && comm.words[1] == wanted[1];
 }
@@ -32,9 +39,38 @@ static __always_inline bool scope_has_descendant(struct task_struct *task)
 	return marks && (*marks & wanted) == wanted;
 }
 
-static __always_inline bool scope_lists(void *map, u32 id)
+static __always_inline bool sieve_passes(const volatile struct id_sieve *sieve, u32 id)
 {
-	return bpf_map_lookup_elem(map, &id);
+	return id >= sieve->lowest && id <= ~sieve->below_top && !(sieve->absent >> id % 64 & 1);
+}
+
+static __always_inline bool scope_lists(void *map, const volatile struct id_sieve *sieve, u32 id)
+{
+	return sieve_passes(sieve, id) && bpf_map_lookup_elem(map, &id);
+}
+
+/* Such a task was never in the scope, so it has no state that is worth looking for. */
+static __always_inline bool scope_never_had(struct task_struct *task)
+{
+	return runtime.scope.by_pid && !runtime.pidns && !sieve_passes(&sieves.pids, task_pid(task));
+}
+
+/* By plain loads, which cost a tenth of what a helper's do. False if it cannot tell. */
+static __always_inline bool is_outside_v2_cgroup(struct task_struct *task, u64 id)
+{
+	struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+
+#pragma unroll
+	for (int level = 0; level < TYPED_CGROUP_LEVELS; level++) {
+		struct cgroup_subsys_state *parent = cgroup->self.parent;
+
+		if (cgroup->kn->id == id)
+			return false;
+		if (!parent)
+			return true;
+		cgroup = parent->cgroup;
+	}
+	return false;
 }
 
 static __always_inline bool scope_has_cgroups(struct task_struct *task)
@@ -43,6 +79,10 @@ static __always_inline bool scope_has_cgroups(struct task_struct *task)
 	for (u32 i = 0; i < SCOPE_CGROUPS_MAX; i++) {
 		if (i >= runtime.scope.nr_cgroups)
 			break;
+		if (runtime.typed_tasks &&
+		    runtime.scope.cgroups[i].hierarchy.controller == HIERARCHY_V2 &&
+		    is_outside_v2_cgroup(task, runtime.scope.cgroups[i].id))
+			return false;
 		if (!cgroup_is_within((u64)task_cgroup(task, &runtime.scope.cgroups[i].hierarchy),
 				      runtime.scope.cgroups[i].id))
 			return false;
@@ -72,9 +112,9 @@ static __always_inline bool scope_covers_task(struct task_struct *task)
 {
 	const volatile struct scope_config *scope = &runtime.scope;
 
-	if (scope->by_pid && !scope_lists(&shared_pids, task_pid(task)))
+	if (scope->by_pid && !scope_lists(&shared_pids, &sieves.pids, task_pid(task)))
 		return false;
-	if (scope->by_tid && !scope_lists(&shared_tids, task_tid(task)))
+	if (scope->by_tid && !scope_lists(&shared_tids, &sieves.tids, task_tid(task)))
 		return false;
 	if ((scope->by_tree || scope->by_command) && !scope_has_descendant(task))
 		return false;

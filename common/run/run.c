@@ -6,7 +6,9 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "bpf/lib/shared/id_sieve.h"
 #include "common/sys/host.h"
+#include "common/trace/map_budget.h"
 
 #define HEAP_BLOCK_MAX (16 << 20)
 #define STEADY_HEAP_BLOCK_MAX (256 << 10)
@@ -65,6 +67,27 @@ enum step {
 	STEP_ATTACH
 };
 
+static struct id_sieve sieve_for(const u32_vec *ids)
+{
+	struct id_sieve sieve = { ~0ULL, ~0U, ~0U };
+
+	vec_for_each(id, ids) {
+		sieve.absent &= ~(1ULL << *id % 64);
+		sieve.lowest = MIN(sieve.lowest, *id);
+		sieve.below_top = MIN(sieve.below_top, ~*id);
+	}
+	return sieve;
+}
+
+static int set_sieves(struct probe *probe, const struct scope_options *scope)
+{
+	struct id_sieves sieves = { sieve_for(&scope->pids), sieve_for(&scope->tids) };
+
+	return probe_has_map(probe, ".rodata.sieves")
+		       ? probe_set_constants(probe, ".rodata.sieves", &sieves, sizeof(sieves))
+		       : 0;
+}
+
 static int open_probe(struct job *job)
 {
 	int err = probe_open(&job->probe, job->bpf);
@@ -74,7 +97,7 @@ static int open_probe(struct job *job)
 	scope_apply(&job->run->scope, &job->probe);
 	if (job->run->options.map_size)
 		probe_resize_hashes(&job->probe, job->run->options.map_size);
-	return 0;
+	return set_sieves(&job->probe, &job->run->scope.options);
 }
 
 static int advance_probe(struct job *job, size_t step)
@@ -89,6 +112,8 @@ static int advance_probe(struct job *job, size_t step)
 	case STEP_LOAD:
 		if (job->probe.runtime.unlisted)
 			job_note(job, "a kernel without its own BTF cannot list tasks, so waits and calls that span the start or the end are missed, as are older sockets' owners and older processes' libraries");
+		if (!job->run->options.map_size && !job->run->options.buffer_size)
+			probe_fit_budget(&job->probe);
 		return probe_load(&job->probe, &job->run->shared);
 	default:
 		return probe_attach(&job->probe);

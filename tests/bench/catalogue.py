@@ -56,7 +56,7 @@ ENTRIES = [
     Entry("llcstat -e page-faults,major-faults", SWITCH, "llcstat"),
     Entry("profile -F 997", SAMPLE, "profile -F 997 -p {pid}"),
     Entry("runqlen -f 997", SAMPLE, "runqlen -f 997"),
-    Entry("hardirqs", INTERRUPT, "hardirqs"),
+    Entry("hardirqs", repeated("hook run", "sync", 500)._replace(count=0), "hardirqs"),
     Entry("softirqs", INTERRUPT, "softirqs"),
     Entry("futexctn", repeated("wait", "wait", 1_500), "futexctn -p {pid}"),
     Entry("klockstat", CONTENTION, "klockstat -p {pid}"),

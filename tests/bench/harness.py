@@ -24,6 +24,7 @@ ROUNDS = int(os.environ.get("ROUNDS", 5))
 CPUS = sorted(os.sched_getaffinity(0))
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 MB = 1 << 20
+PEER_PATIENCE_SECONDS = 4
 
 BPF_PROG_LOAD, BPF_RAW_TRACEPOINT_OPEN, BPF_ENABLE_STATS = 5, 17, 32
 BPF_PROG_TYPE_RAW_TRACEPOINT = 17
@@ -169,10 +170,11 @@ class Peer(Tracer):
     def __init__(self, *command: str, stdout: int | IO = subprocess.DEVNULL, uses_bpf: bool = True) -> None:
         script = 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
         super().__init__(["unshare", "-m", "sh", "-c", script, "sh", *command], stdout)
-        while self.process.poll() is None:
+        while self.process.poll() is None and time.monotonic() - self.began < PEER_PATIENCE_SECONDS:
             self.wait_until_idle(0.06)
             if status(self.pid, "State") == "S" and (not uses_bpf or descriptors(self.pid, "run_time_ns")):
                 return
+        self.process.kill()
         raise self.refusal()
 
 

@@ -15,7 +15,7 @@ LIMIT_MB = 64
 HASH, PERCPU_HASH, PERCPU_ARRAY, LRU_HASH = 1, 5, 6, 9
 NO_PREALLOC = 1
 ELEMENT_HEAD = 48
-SLAB_SIZES = [96, 192, 256, 512, 1024, 2048, 4096]
+SLAB_SIZES = [64, 96, 128, 192, 256, 512, 1024, 2048, 4096]
 POSSIBLE = "/sys/devices/system/cpu/possible"
 
 
@@ -32,7 +32,7 @@ def sizes(info: Info) -> tuple[int, int]:
         start += entries * padded(info["value_size"]) * more_cpus
     elif kind == HASH and int(info["map_flags"], 16) & NO_PREALLOC:
         # Its allocator adds a word to each element, and keeps a few ready on each CPU.
-        element = next(size for size in sorted([*SLAB_SIZES, 64, 128]) if size >= element + 8)
+        element = next(size for size in SLAB_SIZES if size >= element + 8)
         start += 4 * element * CPUS
         return start, start + entries * element
     elif kind == HASH:
@@ -42,17 +42,15 @@ def sizes(info: Info) -> tuple[int, int]:
 
 def measure(command: list[str]) -> tuple[float, float]:
     pretend = ["unshare", "-m", "sh", "-c", f'mount --bind "$0" {POSSIBLE} && exec "$@"', possible.name]
-    with Ours(*command, *([] if command[0] in UNSCOPED else ["--tree", str(idle.pid)]), prefix=pretend) as tracer:
-        maps = {info["map_id"]: sizes(info) for info in descriptors(tracer.pid, "map_type")}
-    if os.environ.get("V"):
-        print({id_: (a // MB, b // MB) for id_, (a, b) in maps.items() if b >= MB})
-    return sum(start for start, _ in maps.values()) / MB, sum(full for _, full in maps.values()) / MB
+    with Ours(*command, *([] if command[0] in UNSCOPED else ["--pid", str(idle.pid), "--tree", str(idle.pid)]), prefix=pretend) as tracer:
+        maps = [sizes(info) for info in descriptors(tracer.pid, "map_type")]
+    return sum(start for start, _ in maps) / MB, sum(full for _, full in maps) / MB
 
 
 known = listed_tools()
 commands = [entry.command.replace(" -d {disk}", "").replace(" --cgroup {cgroup}", "").format(work=WORK)
             for entry in ENTRIES]
-commands += ["triage", "profile --wall", "profile --unwind copy", "runqlat -L", "biolatency -D", "opensnoop -e",
+commands += ["triage", "profile --wall", "profile --unwind copy", "runqlat -L", "biolatency -D", "opensnoop --callers",
              "capable -K", "tcpdrop -K"]
 results = {}
 with tempfile.NamedTemporaryFile("w") as possible, Gated("true") as idle:
