@@ -2,6 +2,7 @@
 #include "common/run/requests.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/base/path.h"
 #include "common/sys/disk.h"
@@ -17,6 +18,14 @@ int requests_prepare(struct job *job)
 	memcpy(requests->config.disk, disk.name, sizeof(requests->config.disk));
 	requests->config.partition = disk.partition;
 	return err;
+}
+
+static bool takes_only_requests(const char *disk)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/block/%.*s/mq", DISK_NAME_SIZE, disk);
+	return *disk && !access(path, F_OK);
 }
 
 int requests_configure(struct job *job)
@@ -37,6 +46,10 @@ int requests_configure(struct job *job)
 	config->follows_owners |= config->names_owners || job_scope(job)->config.narrowed;
 	config->hierarchy = job_name_cgroups(
 		job, config->names_owners ? scope_hierarchy(job_scope(job), "blkio") : NULL);
+	if (takes_only_requests(config->disk)) {
+		probe_enable(probe, "bio_queued", false);
+		probe_enable(probe, "bio_completed", false);
+	}
 	if (config->follows_owners) {
 		probe_enable(probe, "request_made", true);
 		probe_enable(probe, "request_extended", true);
