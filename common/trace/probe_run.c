@@ -120,11 +120,16 @@ long probe_iterate(struct probe *probe, const char *name, void (*pause)(void *co
 		   void *context)
 {
 	struct bpf_program *program = find_program(probe, name);
-	struct bpf_link *link = bpf_program__attach_iter(program, NULL);
-	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-	long total = fd < 0 ? refuse_attach(program) : 0;
+	struct bpf_link *link;
 	char bytes[ITERATOR_STEP];
+	long total;
+	int fd;
 
+	if (probe->runtime.unlisted)
+		return 0;
+	link = bpf_program__attach_iter(program, NULL);
+	fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	total = fd < 0 ? refuse_attach(program) : 0;
 	while (total >= 0) {
 		ssize_t size = read(fd, bytes, sizeof(bytes));
 

@@ -34,10 +34,9 @@ void probe_keep_owners(struct probe *probe)
 
 bool probe_keeps_owners(const struct probe *probe)
 {
-	const struct bpf_program *seed =
-		bpf_object__find_program_by_name(probe->object, "owners_seed");
+	const struct bpf_program *follow = bpf_object__find_program_by_name(probe->object, "owners_follow");
 
-	return seed && bpf_program__autoload(seed);
+	return follow && bpf_program__autoload(follow);
 }
 
 int probe_visit_sockets(struct probe *probe, const char *program)
