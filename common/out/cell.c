@@ -50,7 +50,9 @@ static struct cell text_cell(const char *text, size_t limit)
 struct cell cell_read(const struct view *view, const struct column *column,
 		      const struct record *record)
 {
-	const void *field = (const char *)record->row + column->offset;
+	static const struct origin nowhere;
+	const void *row = column->of_origin ? record->origin ?: &nowhere : record->row;
+	const void *field = (const char *)row + column->offset;
 	bool narrow = column->size == sizeof(u32);
 	u64 number;
 

@@ -87,15 +87,14 @@ static struct row unpack(const struct counts *counts, const u64 *count)
 	return row;
 }
 
-void counts_add(struct counts *counts, const void *event)
+void counts_add(struct counts *counts, const struct record *event)
 {
 	struct buf *key = &counts->key;
 	u64 *count;
 
 	key->len = 0;
 	for (size_t i = 0; i < counts->nr_fields; i++) {
-		struct cell cell = cell_read(&counts->events, &counts->fields[i],
-					     &(struct record){ .row = event });
+		struct cell cell = cell_read(&counts->events, &counts->fields[i], event);
 
 		cell_pack(key, &cell);
 	}

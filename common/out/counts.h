@@ -23,7 +23,7 @@ struct counts {
 /* Turns a view of events into the table's. `fields` has commas between them. */
 int counts_init(struct counts *counts, struct view *view, const char *fields, size_t bytes_max);
 /* Past `bytes_max`, new values are counted together, as [other]. */
-void counts_add(struct counts *counts, const void *event);
+void counts_add(struct counts *counts, const struct record *event);
 /*
  * Passes on the `limit` largest counts and [other], and starts afresh.
  * Returns how many there were.

@@ -64,6 +64,7 @@ void flat_set(struct flat *flat, const struct stack *stack, const struct stack_s
 	size_t first;
 
 	flat->len = 0;
+	add_label(flat, stack->origin);
 	if (style->waker_only && stack->waker) {
 		add_task(flat, stack->waker, style);
 		add_label(flat, stack->task.comm);

@@ -183,14 +183,14 @@ static void record(struct output *output, const struct view *view, const struct 
 {
 	const struct stack *stack = record->stack;
 	struct pprof *pprof = output->state;
-	/* The name at the root is a label here, not a frame. */
+	/* The names at the root are labels here, not frames. */
 	const char *comm =
 		view->style.waker_only && stack->waker ? stack->waker->comm : stack->task.comm;
 	struct buf sample = {}, list = {};
 	u64 value = stack->baseline ? -stack->value : stack->value;
 
 	flat_set(&pprof->flat, stack, &view->style);
-	for (size_t i = pprof->flat.len; i-- > (comm != NULL);)
+	for (size_t i = pprof->flat.len; i-- > (size_t)(comm != NULL) + (stack->origin != NULL);)
 		put_varint(&list, location_id(pprof, &pprof->flat.at[i]));
 	put_message(&sample, SAMPLE_LOCATION, &list);
 	put_varint(&list, value);
@@ -201,6 +201,10 @@ static void record(struct output *output, const struct view *view, const struct 
 	put_label(pprof, &sample, "pid", NULL, stack->task.pid);
 	put_label(pprof, &sample, "tid", NULL, stack->task.tid);
 	put_label(pprof, &sample, "state", stack->state, 0);
+	if (record->origin) {
+		put_label(pprof, &sample, "container", record->origin->container, 0);
+		put_label(pprof, &sample, "systemd_unit", record->origin->unit, 0);
+	}
 	/* What `pprof -diff_base` puts on the samples that it subtracts. */
 	put_label(pprof, &sample, "pprof::base", stack->baseline ? "true" : NULL, 0);
 	put_message(&pprof->profile, PROFILE_SAMPLE, &sample);

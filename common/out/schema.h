@@ -50,6 +50,7 @@ struct column {
 	size_t offset, size;
 	size_t switch_at; /* 1 + the offset of a bool in the tool's state, or 0 */
 	bool null_when_off, switch_hides;
+	bool of_origin; /* the member is in the record's origin, not in its row */
 	enum column_role role;
 	u64 per; /* text divides by this, if it is set */
 	int decimals;
@@ -136,6 +137,12 @@ struct task_stack {
 	const char *cut_by; /* why the user stack is not complete, or NULL */
 };
 
+/* Where a record's process runs. Any may be NULL. */
+struct origin {
+	const char *container, *unit;
+	const char *name; /* for people: the start of the container's id, else the unit */
+};
+
 struct stack {
 	struct task_stack task;
 	const struct task_stack *waker;
@@ -143,7 +150,8 @@ struct stack {
 	bool ongoing;
 	bool baseline; /* from the "before" side of a comparison */
 	u64 value;
-	u64 count; /* of the things that make up the value, or 0 if that is not told */
+	u64 count;	    /* of the things that make up the value, or 0 if that is not told */
+	const char *origin; /* a root frame above the task's name, or NULL */
 };
 
 struct record {
@@ -152,6 +160,7 @@ struct record {
 	const struct stack *stack;
 	const struct incident *incident;
 	bool other; /* the sum of all whose keys found no room */
+	const struct origin *origin;
 };
 
 struct tally {

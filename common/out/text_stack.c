@@ -60,6 +60,10 @@ static void add_owner(struct buf *out, const struct view *view, const struct sta
 	buf_printf(out, "    %-16s ", stack->waker ? "target:" : "-");
 	add_text(out, task->comm);
 	buf_printf(out, " (%u)", view->style.by_thread ? task->tid : task->pid);
+	if (stack->origin) {
+		buf_puts(out, " in ");
+		add_text(out, stack->origin);
+	}
 	if (stack->state)
 		buf_printf(out, " [%s%s]", stack->state, stack->ongoing ? ", ongoing" : "");
 	buf_putc(out, '\n');

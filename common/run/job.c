@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/run/origin.h"
+
 void run_init(struct run *run)
 {
 	*run = (struct run){ .options.output.format = FORMAT_UNSET };
@@ -47,7 +49,7 @@ int job_stage_at(struct job *job, size_t offset)
 {
 	const struct tool *tool = job->tool;
 
-	return call_stage(job, &tool->stages, offset) ?: call_stage(job, &tool->shape->stages, offset)
+	return call_stage(job, &tool->stages, offset) ?: call_stage(job, &origin_stages, offset) ?: call_stage(job, &tool->shape->stages, offset)
 		?: call_stage(job, tool->event ? &ring_stages : NULL, offset)
 		?: call_stage(job, tool->takes_stacks ? &stack_stages : NULL, offset);
 }
@@ -109,11 +111,20 @@ const char *job_command_path(const struct job *job)
 
 void job_write(struct job *job, const struct record *record)
 {
+	struct record labelled = *record;
+	struct stack stack;
+
+	labelled.origin = job_record_origin(job, record);
+	if (labelled.origin && job->view.kind == RECORD_STACK) {
+		stack = *record->stack;
+		stack.origin = labelled.origin->name;
+		labelled.stack = &stack;
+	}
 	job->records++;
 	if (job->observer.record)
-		job->observer.record(job->observer.context, &job->view, record);
+		job->observer.record(job->observer.context, &job->view, &labelled);
 	else
-		output_record(&job->run->output, &job->view, record);
+		output_record(&job->run->output, &job->view, &labelled);
 }
 
 void job_supplement(struct job *job, const struct column *columns, const void *rows, size_t count,

@@ -21,6 +21,12 @@ static const struct opt scope_opts[] = {
 	{},
 };
 
+static const struct opt label_opts[] = {
+	OPT_FLAG(0, "origin", struct scope_options, origin,
+		 "label each record with its process's container and systemd unit"),
+	{},
+};
+
 static const struct opt run_opts[] = {
 	OPT_DURATION(0, "duration", struct run_options, duration,
 		     "stop after this long: 10, 2.5s, 500ms, 5m"),
@@ -91,6 +97,7 @@ int run_parse(struct job *job, int argc, char *const *argv)
 		  &job->stacks },
 		{ tool->unscoped ? NULL : "Scope (a task must be in all that are given)",
 		  scope_opts, &run->scope.options },
+		{ tool->unscoped ? NULL : "Labels", label_opts, &run->scope.options },
 		{ "Run and output", run_opts, &run->options },
 		{ "Cost", cost_opts, &run->cost },
 	};

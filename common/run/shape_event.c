@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "common/out/counts.h"
+#include "common/run/origin.h"
 #include "common/run/run.h"
 #include "common/run/stacks.h"
 
@@ -44,7 +45,8 @@ void job_emit(struct job *job, const void *row)
 	struct state *state = job->shape_state;
 
 	if (state->count_by)
-		counts_add(&state->counts, row);
+		counts_add(&state->counts,
+			   &(struct record){ row, .origin = job_event_origin(job, row) });
 	else
 		job_write(job, &(struct record){ .row = row });
 }
@@ -90,7 +92,7 @@ static void write_count(void *job, const struct record *record)
 static int report(struct job *job)
 {
 	struct state *state = job->shape_state;
-	size_t limit = state->rows ? state->rows : SIZE_MAX;
+	size_t limit = state->rows && !job->observer.record ? state->rows : SIZE_MAX;
 
 	job_mark_cut(job, limit, counts_take(&state->counts, limit, write_count, job));
 	return 0;

@@ -126,10 +126,10 @@ static int heaviest_first(const void *left, const void *right, void *view)
 static size_t row_limit(const struct job *job)
 {
 	const struct state *state = job->shape_state;
-	u64 rows = job->run->output.format == FORMAT_TEXT && !job->observer.record
-			   ? state->default_rows
-			   : 0;
+	u64 rows = job->run->output.format == FORMAT_TEXT ? state->default_rows : 0;
 
+	if (job->observer.record)
+		return SIZE_MAX;
 	return (state->asked_rows.given ? state->asked_rows.value : rows) ?: SIZE_MAX;
 }
 

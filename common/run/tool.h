@@ -109,6 +109,7 @@ struct job {
 	string_vec operands;
 	const struct bpf_image *bpf; /* the tool's, unless it chooses another when preparing */
 	struct view view;
+	struct column *labelled_columns; /* the tool's and those of --origin, or NULL */
 	struct probe probe;
 	struct ring events;
 	struct stack_options stacks;

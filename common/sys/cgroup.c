@@ -3,13 +3,13 @@
 #include "common/sys/cgroup.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "common/base/error.h"
 #include "common/sys/file.h"
 
 #define DEPTH_MAX 64
-#define CONTAINER_ID_LENGTH 64
 
 /* Returns whether to go on into the cgroup's children. */
 typedef bool visit_fn(void *context, const char *path, u64 id, int depth);
@@ -133,17 +133,24 @@ int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgro
 }
 
 /* Runtimes name the cgroup ID or RUNTIME-ID, with .scope under systemd; conmon is their monitor. */
-static bool is_container(const char *name, const char *id)
+static const char *container_id(const char *name)
 {
 	size_t length = strlen(name) - (has_suffix(name, ".scope") ? strlen(".scope") : 0);
 	const char *digits;
 
 	if (length < CONTAINER_ID_LENGTH || strstr(name, "conmon"))
-		return false;
+		return NULL;
 	digits = name + length - CONTAINER_ID_LENGTH;
-	return (digits == name || digits[-1] == '-' || digits[-1] == ':') &&
-	       strspn(digits, "0123456789abcdef") == CONTAINER_ID_LENGTH && *id &&
-	       after_prefix(digits, id);
+	if (digits != name && digits[-1] != '-' && digits[-1] != ':')
+		return NULL;
+	return strspn(digits, "0123456789abcdef") == CONTAINER_ID_LENGTH ? digits : NULL;
+}
+
+static bool is_container(const char *name, const char *id)
+{
+	const char *digits = container_id(name);
+
+	return digits && *id && after_prefix(digits, id);
 }
 
 int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup)
@@ -152,6 +159,22 @@ int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct c
 
 	return find(mounts, &search, "container",
 		    "give the start of its id, from docker ps, podman ps or crictl ps", cgroup);
+}
+
+void cgroup_find_owner(const char *path, struct cgroup_owner *owner)
+{
+	char *names = str_dup(path), *rest = names;
+
+	*owner = (struct cgroup_owner){};
+	for (const char *name; !*owner->container && (name = strsep(&rest, "/"));) {
+		const char *id = container_id(name);
+
+		if (id)
+			memcpy(owner->container, id, CONTAINER_ID_LENGTH);
+		else if (has_suffix(name, ".service") || has_suffix(name, ".scope"))
+			snprintf(owner->unit, sizeof(owner->unit), "%s", name);
+	}
+	free(names);
 }
 
 static bool visit_tasks(void *context, const char *path, u64 id, int depth)

@@ -2,7 +2,11 @@
 /* Finding cgroups on v1, v2 and hybrid hosts. */
 #pragma once
 
+#include <limits.h>
+
 #include "common/base/dict.h"
+
+#define CONTAINER_ID_LENGTH 64
 
 struct cgroup_mount {
 	char *path;
@@ -31,6 +35,14 @@ const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, cons
 int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup);
 int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgroup *cgroup);
 int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup);
+
+/* Either may be empty. */
+struct cgroup_owner {
+	char container[CONTAINER_ID_LENGTH + 1], unit[NAME_MAX + 1];
+};
+
+/* By names alone: the outermost container, and the innermost service or scope outside it. */
+void cgroup_find_owner(const char *path, struct cgroup_owner *owner);
 
 bool cgroup_has_tasks(const struct cgroup *cgroup);
 

@@ -120,6 +120,12 @@ int scope_configure(struct scope *scope, const struct kernel *kernel)
 			hierarchy_for_bpf(scope->cgroups[i].mount, kernel);
 		scope->config.cgroups[i].id = scope->cgroups[i].id;
 	}
+	if (scope->options.origin || scope->options.implies_origin) {
+		err = origins_configure(&scope->origins, mounts_of(scope), scope->cgroups[0].mount,
+					kernel);
+		if (err)
+			return err;
+	}
 	if (!scope->config.by_tree && !scope->config.by_command)
 		return 0;
 	err = probe_open(probe, &descendants_image);
@@ -166,6 +172,8 @@ int scope_start(struct scope *scope, struct shared_maps *shared)
 	scope->pids_fd = shared_map_fd(shared, "shared_pids");
 	err = fill_ids(scope->pids_fd, &scope->options.pids)
 		      ?: fill_ids(shared_map_fd(shared, "shared_tids"), &scope->options.tids);
+	if (!err && scope->origins.probe.object)
+		err = origins_start(&scope->origins, shared);
 	if (err || !probe->object)
 		return err;
 	err = probe_load(probe, shared) ?: probe_attach(probe);
@@ -191,6 +199,7 @@ void scope_forget_pid(struct scope *scope, u32 pid)
 void scope_free(struct scope *scope)
 {
 	probe_close(&scope->descendants);
+	origins_free(&scope->origins);
 	for (size_t i = 0; i < SCOPE_CGROUPS_MAX; i++)
 		free(scope->cgroups[i].path);
 	cgroup_mounts_free(&scope->mounts);

@@ -2,14 +2,14 @@
 /* The user's choice of tasks, from options to the maps and constants of bpf/lib/scope.h. */
 #pragma once
 
-#include "common/sys/cgroup.h"
-#include "common/trace/probe.h"
+#include "common/trace/origins.h"
 
 struct scope_options {
 	u32_vec pids, tids;
 	u32 tree;
 	const char *cgroup, *unit, *container, *comm, *user;
 	char *const *command;
+	bool origin, implies_origin;
 };
 
 struct scope {
@@ -18,6 +18,7 @@ struct scope {
 	cgroup_mount_vec mounts;
 	struct cgroup cgroups[SCOPE_CGROUPS_MAX];
 	struct probe descendants;
+	struct origins origins;
 	int pids_fd;
 };
 

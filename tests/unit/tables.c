@@ -53,7 +53,8 @@ static u64 count_random_paths(size_t bytes_max)
 		random_text(&text, 3);
 		++*(u64 *)dict_put(&seen.truth, buf_str(&text), strlen(buf_str(&text)),
 				   sizeof(u64));
-		counts_add(&counts, &(struct event){ .path = buf_str(&text), .error = -1 });
+		counts_add(&counts, &(struct record){ &(struct event){ .path = buf_str(&text),
+								       .error = -1 } });
 	}
 	counts_take(&counts, SIZE_MAX, check_row, &seen);
 	assert_int_equal(seen.total, 5000);
