@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#define CAPTURE_ROLES 1
+
 #include "bpf/futexctn.h"
 #include "bpf/lib/hist.h"
 #include "bpf/lib/scope.h"

@@ -62,6 +62,9 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
 				"use --unwind copy");
 	if (config.mode == UNWIND_AUTO)
 		config.mode = KERNEL_UNWIND ? UNWIND_KERNEL : UNWIND_COPY;
+	/* Room for user frames is most of what each CPU's working memory takes. */
+	if (!config.user)
+		config.depth = 1;
 	config.copy_pages =
 		MAX(COPY_BYTES_MIN, config.depth * COPY_BYTES_PER_FRAME) / STACK_PAGE_SIZE;
 	config.address_mask = user_address_mask();
