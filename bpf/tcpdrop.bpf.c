@@ -132,7 +132,7 @@ int BPF_PROG(changed, const struct sock *sk, int from, int to)
 }
 
 SEC("iter/task_file")
-int index_existing(struct bpf_iter__task_file *ctx)
+int index_existing_required(struct bpf_iter__task_file *ctx)
 {
 	struct sock *sk = visited_socket(ctx);
 
