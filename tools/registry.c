@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tools/registry.h"
 
+#include "common/run/options.h"
 #include "common/run/run.h"
 
 #define TOOL(area, name) extern const struct tool name##_tool;
@@ -15,7 +16,7 @@ const struct listed_tool tools[] = {
 };
 
 const struct command *const commands[] = {
-	&report_command, &doctor_command, &list_command, &help_command, NULL,
+	&report_command, &doctor_command, &list_command, &help_command, &completion_command, NULL,
 };
 
 static bool goes_by(const struct tool *tool, const char *name)
@@ -31,7 +32,7 @@ const struct tool *tool_named(const char *name)
 	for (const struct listed_tool *listed = tools; listed->tool; listed++)
 		if (goes_by(listed->tool, name))
 			return listed->tool;
-	return NULL;
+	return goes_by(&export_tool, name) ? &export_tool : NULL;
 }
 
 static int refuse_unknown(const char *name)
@@ -61,15 +62,34 @@ int dispatch(int argc, char *const *argv)
 	return error_report(refuse_unknown(argv[0]));
 }
 
-int command_parse(const struct command *command, const struct opt *opts, void *state,
-		  string_vec *operands, int argc, char *const *argv)
+static struct usage command_usage(const struct command *command)
 {
-	struct command_line line = {
-		.name = command->name,
-		.groups = &(struct opt_group){ opts ? "Options" : NULL, opts, state },
-		.nr_groups = 1,
-		.operands = operands,
-	};
+	return (struct usage){ { command->name }, { { "Options", command->opts } }, command->help };
+}
 
-	return run_parse_or_help(&line, &command->help, argc, argv);
+usage_vec all_usages(void)
+{
+	usage_vec usages = {};
+
+	for (const struct listed_tool *listed = tools; listed->tool; listed++) {
+		const struct tool *tool = listed->tool;
+
+		vec_push(&usages, tool_usage(tool, tool->name));
+		for (const char *const *alias = tool->aliases; alias && *alias; alias++)
+			vec_push(&usages, tool_usage(tool, *alias));
+	}
+	vec_push(&usages, tool_usage(&export_tool, export_tool.name));
+	for (const struct command *const *command = commands; *command; command++)
+		vec_push(&usages, command_usage(*command));
+	return usages;
+}
+
+int command_parse(const struct command *command, void *state, string_vec *operands, int argc,
+		  char *const *argv)
+{
+	struct usage usage = command_usage(command);
+
+	usage.groups[0].base = state;
+	usage.line.operands = operands;
+	return usage_parse(&usage, argc, argv);
 }

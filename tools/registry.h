@@ -12,6 +12,7 @@ struct listed_tool {
 struct command {
 	const char *name;
 	struct help help;
+	const struct opt *opts;
 	/* Returns 0, a negative errno, or 1 for a failure that it has explained. */
 	int (*main)(int argc, char *const *argv);
 };
@@ -20,12 +21,20 @@ struct command {
 extern const struct listed_tool tools[];
 extern const struct command *const commands[];
 
-extern const struct command list_command, help_command, doctor_command, report_command;
+extern const struct command list_command, help_command, doctor_command, report_command,
+	completion_command;
+/* To the user a command; to the runner a tool that works through others. */
+extern const struct tool export_tool;
+
+typedef VEC(struct usage) usage_vec;
+
+/* Of each tool by each of its names, then of each command, in a vector to free. */
+usage_vec all_usages(void);
 
 /* Runs the tool or command that argv[0] names, and returns the exit status. */
 int dispatch(int argc, char *const *argv);
 const struct tool *tool_named(const char *name);
 
 /* Parses a command's options. Returns 1 if it printed the help instead. */
-int command_parse(const struct command *command, const struct opt *opts, void *state,
-		  string_vec *operands, int argc, char *const *argv);
+int command_parse(const struct command *command, void *state, string_vec *operands, int argc,
+		  char *const *argv);

@@ -29,62 +29,101 @@ static void add_entry(struct buf *out, const char *term, size_t width, const cha
 	add_wrapped(out, text, width);
 }
 
-static void add_option(struct buf *out, const struct command_line *line, const struct opt *opt)
+struct command_line usage_line(const struct usage *usage)
 {
-	const struct opt *target = opt->alias_of ? opt_find(line, 0, opt->alias_of, NULL) : opt;
-	bool has_letter = opt->letter && opt_find(line, opt->letter, NULL, NULL) == opt;
-	bool has_name = opt->name && opt_find(line, 0, opt->name, NULL) == opt;
+	struct command_line line = usage->line;
+
+	line.groups = usage->groups;
+	line.nr_groups = USAGE_GROUPS_MAX;
+	return line;
+}
+
+static struct option_use use_of(const struct command_line *line, const struct opt *opt)
+{
+	struct option_use use = { .opt = opt };
+
+	use.target = opt->alias_of ? opt_find(line, 0, opt->alias_of, NULL) : opt;
+	if (opt->letter && opt_find(line, opt->letter, NULL, NULL) == opt)
+		use.letter = opt->letter;
+	if (opt->name && opt_find(line, 0, opt->name, NULL) == opt)
+		use.name = opt->name;
+	return use;
+}
+
+option_vec usage_options(const struct usage *usage)
+{
+	struct command_line line = usage_line(usage);
+	option_vec options = {};
+
+	for (size_t i = 0; i < line.nr_groups; i++) {
+		const struct opt_group *group = &line.groups[i];
+
+		for (const struct opt *opt = group->opts; group->title && !opt_is_end(opt); opt++) {
+			struct option_use use = use_of(&line, opt);
+
+			use.group = group;
+			if (use.target && !use.target->instead && (use.letter || use.name))
+				vec_push(&options, use);
+		}
+	}
+	return options;
+}
+
+void option_describe(const struct option_use *option, struct buf *term, struct buf *text)
+{
+	term->len = text->len = 0;
+	if (option->letter)
+		buf_printf(term, "-%c", option->letter);
+	if (option->name)
+		buf_printf(term, "%s--%s", option->letter ? ", " : "    ", option->name);
+	if (option->target->value)
+		buf_printf(term, " %s", option->target->value);
+	if (option->opt->alias_of)
+		buf_printf(text, "the same as --%s", option->opt->alias_of);
+	else
+		buf_puts(text, option->opt->help);
+}
+
+void usage_write_synopsis(struct buf *out, const struct usage *usage)
+{
+	buf_printf(out, "bpflight %s [options]", usage->line.name);
+	for (const struct positional *each = usage->line.positionals; each && each->name; each++)
+		buf_printf(out, " [%s]", each->name);
+	if (usage->help.operands)
+		buf_printf(out, " %s", usage->help.operands);
+	if (usage->help.takes_command)
+		buf_puts(out, " [-- COMMAND ARGS...]");
+}
+
+void usage_write_example(struct buf *out, const struct usage *usage, const struct example *example)
+{
+	buf_printf(out, "bpflight %s%s%s", usage->line.name, *example->arguments ? " " : "",
+		   example->arguments);
+}
+
+void help_write(struct buf *out, const struct usage *usage)
+{
+	const struct help *help = &usage->help;
+	option_vec options = usage_options(usage);
 	struct buf term = {}, text = {};
 
-	if (opt->instead || !target || (!has_letter && !has_name))
-		return;
-	if (has_letter)
-		buf_printf(&term, "-%c", opt->letter);
-	if (has_name)
-		buf_printf(&term, "%s--%s", has_letter ? ", " : "    ", opt->name);
-	if (target->value)
-		buf_printf(&term, " %s", target->value);
-	if (opt->alias_of)
-		buf_printf(&text, "the same as --%s", opt->alias_of);
-	else
-		buf_puts(&text, opt->help);
-	add_entry(out, buf_str(&term), OPTION_WIDTH, buf_str(&text));
+	buf_printf(out, "%s: %s\n\nUsage: ", usage->line.name, help->summary);
+	usage_write_synopsis(out, usage);
+	buf_puts(out, help->examples ? "\n\nExamples:\n" : "\n");
+	for (const struct example *each = help->examples; each && each->arguments; each++) {
+		term.len = 0;
+		usage_write_example(&term, usage, each);
+		add_entry(out, buf_str(&term), LINE_WIDTH / 2, each->purpose);
+	}
+	vec_for_each(option, &options) {
+		if (option == options.at || option[-1].group != option->group)
+			buf_printf(out, "\n%s:\n", option->group->title);
+		option_describe(option, &term, &text);
+		add_entry(out, buf_str(&term), OPTION_WIDTH, buf_str(&text));
+	}
 	buf_free(&term);
 	buf_free(&text);
-}
-
-static void add_examples(struct buf *out, const char *name, const struct example *examples)
-{
-	buf_puts(out, "\nExamples:\n");
-	for (const struct example *example = examples; example->arguments; example++) {
-		char *command = str_format("bpflight %s%s%s", name, *example->arguments ? " " : "",
-					   example->arguments);
-
-		add_entry(out, command, LINE_WIDTH / 2, example->purpose);
-		free(command);
-	}
-}
-
-void help_write(struct buf *out, const struct command_line *line, const struct help *help)
-{
-	buf_printf(out, "%s: %s\n\nUsage: bpflight %s [options]", line->name, help->summary,
-		   line->name);
-	for (const struct positional *each = line->positionals; each && each->name; each++)
-		buf_printf(out, " [%s]", each->name);
-	if (help->operands)
-		buf_printf(out, " %s", help->operands);
-	buf_puts(out, line->command && !help->no_command ? " [-- COMMAND ARGS...]\n" : "\n");
-	if (help->examples)
-		add_examples(out, line->name, help->examples);
-	for (size_t i = 0; i < line->nr_groups; i++) {
-		const struct opt_group *group = &line->groups[i];
-
-		if (!group->title)
-			continue;
-		buf_printf(out, "\n%s:\n", group->title);
-		for (const struct opt *opt = group->opts; !opt_is_end(opt); opt++)
-			add_option(out, line, opt);
-	}
+	vec_free(&options);
 	if (help->cost) {
 		buf_puts(out, "\nCost: ");
 		add_wrapped(out, help->cost, strlen("Cost: "));

@@ -47,6 +47,9 @@ static int refuse_unknown(const struct parser *parser, const char *spelling)
 
 static int store(const struct opt *opt, void *base, const char *spelling, const char *text)
 {
+	if (!base)
+		return with_fix(fail(EUSAGE, "%s is for the whole run, not for one tool", spelling),
+				"put --%s outside the quotes", opt->name);
 	if (opt->parse(opt, text, (char *)base + opt->offset))
 		return fail(EUSAGE, "%s needs %s, not '%s'", spelling, error_cause(), text);
 	return 0;
@@ -61,7 +64,8 @@ static int apply(struct parser *parser, const char *spelling, const char **attac
 
 	if (opt && opt->alias_of)
 		opt = opt_find(parser->line, 0, opt->alias_of, &base);
-	if (!opt && (streq(spelling, "-h") || streq(spelling, "--help"))) {
+	if (!opt && !parser->line->enlisted &&
+	    (streq(spelling, "-h") || streq(spelling, "--help"))) {
 		parser->line->wants_help = true;
 		return 0;
 	}

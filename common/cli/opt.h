@@ -105,6 +105,7 @@ struct command_line {
 	const struct positional *positionals; /* ended by {} */
 	string_vec *operands;  /* if set, takes all positionals, and what follows "--" */
 	char *const **command; /* if set, takes what follows "--" */
+	bool enlisted; /* it is part of another's, which has the groups that have no base here */
 	bool wants_help;
 };
 

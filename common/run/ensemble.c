@@ -18,8 +18,19 @@ int job_excuse(struct job *job, int err)
 	return 0;
 }
 
+int job_recall_failure(const struct job *job, int err)
+{
+	return job->failure ? with_fix(fail(err, "%s", job->failure), "%s", job->fix) : 0;
+}
+
 struct job *job_enlist(struct job *job, const struct tool *tool, const char *const *arguments,
 		       struct observer observer)
+{
+	return job_enlist_named(job, tool, tool->name, arguments, observer);
+}
+
+struct job *job_enlist_named(struct job *job, const struct tool *tool, const char *name,
+			     const char *const *arguments, struct observer observer)
 {
 	struct run *run = job->run;
 	struct job *enlisted = run_add(run, tool);
@@ -31,7 +42,8 @@ struct job *job_enlist(struct job *job, const struct tool *tool, const char *con
 		run->jobs.at[at] = run->jobs.at[at - 1];
 	run->jobs.at[at] = enlisted;
 	enlisted->observer = observer;
-	vec_push(&argv, tool->name);
+	enlisted->view.tool = name;
+	vec_push(&argv, name);
 	while (*arguments)
 		vec_push(&argv, *arguments++);
 	job_excuse(enlisted, run_parse(enlisted, (int)argv.len, (char *const *)argv.at)

@@ -13,6 +13,12 @@
 struct job *job_enlist(struct job *job, const struct tool *tool, const char *const *arguments,
 		       struct observer observer);
 
+/* The same, by one of the tool's names. */
+struct job *job_enlist_named(struct job *job, const struct tool *tool, const char *name,
+			     const char *const *arguments, struct observer observer);
+/* If the job was dropped, records why as the latest failure, and returns -err. */
+int job_recall_failure(const struct job *job, int err);
+
 /* What the user asked of the run. */
 struct run_wishes {
 	enum format format;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The options that every tool has. They are long, as BCC gives most letters several meanings. */
+#include "common/run/options.h"
+
 #include "common/run/run.h"
 
 #include <limits.h>
@@ -61,15 +63,15 @@ const struct positional interval_positionals[] = {
 	{},
 };
 
-int run_parse_or_help(struct command_line *line, const struct help *help, int argc,
-		      char *const *argv)
+int usage_parse(const struct usage *usage, int argc, char *const *argv)
 {
+	struct command_line line = usage_line(usage);
 	struct buf text = {};
-	int err = opt_parse(line, argc, argv);
+	int err = opt_parse(&line, argc, argv);
 
-	if (err || !line->wants_help)
+	if (err || !line.wants_help)
 		return err;
-	help_write(&text, line, help);
+	help_write(&text, usage);
 	return print_all(&text) ?: 1;
 }
 
@@ -86,34 +88,55 @@ static int refuse_scope(const struct job *job)
 			"run it for the whole host, with --duration to end it");
 }
 
+enum group {
+	GROUP_TOOL,
+	GROUP_SHAPE,
+	GROUP_UNWINDING,
+	/* The rest are the whole run's. */
+	GROUP_SCOPE,
+	GROUP_LABELS,
+	GROUP_RUN,
+	GROUP_COST,
+};
+
+struct usage tool_usage(const struct tool *tool, const char *name)
+{
+	return (struct usage){
+		.line = { name, .positionals = tool->positionals ?: tool->shape->positionals },
+		.groups = {
+			[GROUP_TOOL] = { "Options", tool->opts },
+			[GROUP_SHAPE] = { tool->shape->title, tool->shape->opts },
+			[GROUP_UNWINDING] = { "Unwinding", tool->takes_stacks ? unwind_opts : NULL },
+			[GROUP_SCOPE] = { tool->unscoped ? NULL : "Scope (a task must be in all that are given)",
+					  scope_opts },
+			[GROUP_LABELS] = { tool->unscoped ? NULL : "Labels", label_opts },
+			[GROUP_RUN] = { "Run and output", run_opts },
+			[GROUP_COST] = { "Cost", cost_opts },
+		},
+		.help = { .summary = tool->summary,
+			  .operands = tool->operands,
+			  .cost = tool->cost,
+			  .examples = tool->examples,
+			  .takes_command = !tool->unscoped },
+	};
+}
+
 int run_parse(struct job *job, int argc, char *const *argv)
 {
-	const struct tool *tool = job->tool;
+	struct usage usage = tool_usage(job->tool, job->view.tool);
 	struct run *run = job->run;
-	const struct opt_group groups[] = {
-		{ "Options", tool->opts, job->state },
-		{ tool->shape->title, tool->shape->opts, job->shape_state },
-		{ tool->takes_stacks ? "Unwinding" : NULL, tool->takes_stacks ? unwind_opts : NULL,
-		  &job->stacks },
-		{ tool->unscoped ? NULL : "Scope (a task must be in all that are given)",
-		  scope_opts, &run->scope.options },
-		{ tool->unscoped ? NULL : "Labels", label_opts, &run->scope.options },
-		{ "Run and output", run_opts, &run->options },
-		{ "Cost", cost_opts, &run->cost },
-	};
-	struct command_line line = {
-		.name = job->view.tool,
-		.groups = groups,
-		.nr_groups = ARRAY_SIZE(groups),
-		.positionals = tool->positionals ? tool->positionals : tool->shape->positionals,
-		.operands = tool->operands ? &job->operands : NULL,
-		.command = &run->scope.options.command,
-	};
-	struct help help = { .summary = tool->summary,
-			     .operands = tool->operands,
-			     .cost = tool->cost,
-			     .examples = tool->examples,
-			     .no_command = tool->unscoped };
 
-	return run_parse_or_help(&line, &help, argc, argv) ?: refuse_scope(job);
+	usage.groups[GROUP_TOOL].base = job->state;
+	usage.groups[GROUP_SHAPE].base = job->shape_state;
+	usage.groups[GROUP_UNWINDING].base = &job->stacks;
+	usage.line.operands = job->tool->operands ? &job->operands : NULL;
+	usage.line.enlisted = job->observer.record;
+	if (!usage.line.enlisted) {
+		usage.groups[GROUP_SCOPE].base = &run->scope.options;
+		usage.groups[GROUP_LABELS].base = &run->scope.options;
+		usage.groups[GROUP_RUN].base = &run->options;
+		usage.groups[GROUP_COST].base = &run->cost;
+		usage.line.command = &run->scope.options.command;
+	}
+	return usage_parse(&usage, argc, argv) ?: refuse_scope(job);
 }

@@ -162,7 +162,7 @@ static bool try_tool(struct table *table, const struct tool *tool)
 static int doctor_main(int argc, char *const *argv)
 {
 	struct table table = TABLE_OF_ROWS("doctor", columns);
-	int err = command_parse(&doctor_command, table_opts, &table.options, NULL, argc, argv);
+	int err = command_parse(&doctor_command, &table.options, NULL, argc, argv);
 	bool any_works = false;
 
 	if (err)
@@ -183,5 +183,6 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.help = { .summary = "what this kernel and these privileges allow, and the fix for each no",
 		  .cost = "attaches each tool for a moment, and records nothing. It exits with 1 if no tool can run." },
+	.opts = table_opts,
 	.main = doctor_main,
 };

@@ -1,6 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/cli/manual.h"
 #include "common/out/stream.h"
 #include "tools/registry.h"
+
+struct options {
+	bool man;
+};
+
+static const struct opt opts[] = {
+	OPT_FLAG(0, "man", struct options, man, "write it as a man page"),
+	{},
+};
 
 static int print_overview(void)
 {
@@ -12,21 +22,39 @@ static int print_overview(void)
 			"       bpflight --version\n\nTools (these need root):\n");
 	for (const struct listed_tool *listed = tools; listed->tool; listed++)
 		buf_printf(&text, "  %-14s %s\n", listed->tool->name, listed->tool->summary);
-	buf_puts(&text, "\nCommands:\n");
+	buf_printf(&text, "\nCommands:\n  %-14s %s\n", export_tool.name, export_tool.summary);
 	for (const struct command *const *command = commands; *command; command++)
 		buf_printf(&text, "  %-14s %s\n", (*command)->name, (*command)->help.summary);
 	return print_all(&text);
 }
 
+/* With no name, the program's own. */
+static int print_man_page(const char *name)
+{
+	usage_vec usages = all_usages();
+	struct buf text = {};
+
+	if (!name)
+		man_write_overview(&text, usages.at, usages.len);
+	vec_for_each(usage, &usages)
+		if (name && streq(usage->line.name, name))
+			man_write(&text, usage);
+	vec_free(&usages);
+	return text.len ? print_all(&text) : fail(EUSAGE, "there is no tool or command '%s'", name);
+}
+
 static int help_main(int argc, char *const *argv)
 {
+	struct options options = {};
 	string_vec names = {};
-	int result = command_parse(&help_command, NULL, NULL, &names, argc, argv);
+	int result = command_parse(&help_command, &options, &names, argc, argv);
 
 	if (result)
 		result = MIN(result, 0);
 	else if (names.len > 1)
 		result = fail(EUSAGE, "help takes one name");
+	else if (options.man)
+		result = print_man_page(names.len ? names.at[0] : NULL);
 	else if (names.len)
 		result = dispatch(2, (char *const[]){ names.at[0], "--help", NULL });
 	else
@@ -38,5 +66,6 @@ static int help_main(int argc, char *const *argv)
 const struct command help_command = {
 	.name = "help",
 	.help = { .summary = "a tool's options, examples and cost", .operands = "[TOOL]" },
+	.opts = opts,
 	.main = help_main,
 };

@@ -19,7 +19,7 @@ static const struct column columns[] = {
 static int list_main(int argc, char *const *argv)
 {
 	struct table table = TABLE_OF_ROWS("list", columns);
-	int err = command_parse(&list_command, table_opts, &table.options, NULL, argc, argv);
+	int err = command_parse(&list_command, &table.options, NULL, argc, argv);
 
 	if (err)
 		return MIN(err, 0);
@@ -43,5 +43,6 @@ static int list_main(int argc, char *const *argv)
 const struct command list_command = {
 	.name = "list",
 	.help = { .summary = "every tool, and what it shows" },
+	.opts = table_opts,
 	.main = list_main,
 };

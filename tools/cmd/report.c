@@ -127,7 +127,7 @@ static int report_main(int argc, char *const *argv)
 	struct table table = { .view = { .tool = "report", .kind = RECORD_STACK } };
 	struct archive archive = {};
 	string_vec paths = {};
-	int err = command_parse(&report_command, opts, &options, &paths, argc, argv);
+	int err = command_parse(&report_command, &options, &paths, argc, argv);
 
 	table.options = options.output;
 	err = err ?: output_choose(&table.output, &options.output);
@@ -144,5 +144,6 @@ const struct command report_command = {
 		  .operands = "FILE...",
 		  .cost = "needs no privileges. Each file is read whole, up to 1 GiB.",
 		  .examples = examples },
+	.opts = opts,
 	.main = report_main,
 };
