@@ -80,9 +80,9 @@ static bool is_known_banner(const char *line)
 /* Undoes what our own writer does to keep a name from breaking the format. */
 static void unescape(char *name)
 {
-	char *out = name;
+	char *out = strchrnul(name, '\\');
 
-	for (const char *at = name; *at; out++) {
+	for (const char *at = out; *at; out++) {
 		bool leads = at == name && (after_prefix(at, "\\x23") || after_prefix(at, "\\x20"));
 
 		if (leads || after_prefix(at, "\\x3b")) {
@@ -97,7 +97,9 @@ static void unescape(char *name)
 
 static enum frame_kind take_kind(struct archive *archive, char *name)
 {
-	for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++) {
+	bool may_have_suffix = strchr(name, ']');
+
+	for (enum frame_kind kind = 0; may_have_suffix && kind < FRAME_KINDS; kind++) {
 		const char *suffix = frame_suffix(kind);
 
 		if (*suffix && has_suffix(name, suffix) && strlen(name) > strlen(suffix)) {

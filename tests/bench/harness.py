@@ -118,11 +118,11 @@ class Tracer(contextlib.AbstractContextManager):
     """A tracer that is tracing, until the end of its `with`."""
     ready_seconds: float
 
-    def __init__(self, command: Sequence[str], stdout: int | IO, pass_fds: Sequence[int] = ()) -> None:
+    def __init__(self, command: Sequence[str], stdout: int | IO, pass_fds: Sequence[int] = (),
+                 stdin: int = subprocess.DEVNULL) -> None:
         self.errors = tempfile.TemporaryFile()
         self.began = time.monotonic()
-        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=self.errors,
-                                        pass_fds=pass_fds)
+        self.process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=self.errors, pass_fds=pass_fds)
         self.pid = self.process.pid
 
     def refusal(self) -> DoesNotStart:
@@ -236,11 +236,6 @@ def loop_device() -> Iterator[str]:
             yield device
         finally:
             subprocess.run(["losetup", "--detach", device], check=True)
-
-
-def last_record(output: IO) -> dict:
-    output.seek(max(0, output.seek(0, os.SEEK_END) - 65536))
-    return json.loads(output.read().splitlines()[-1])
 
 
 def table(title: str, *columns: str) -> None:

@@ -1,51 +1,56 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""The profiler's whole cost, beside perf's."""
+"""The profiler's whole cost, from its start to its report, beside perf's."""
 import os
 import signal
 import subprocess
 import tempfile
 import time
 
-from harness import QUIET, bpf_stats, cpu_seconds, kernel_ns, start_ours
+from harness import QUIET, Ours, background, bpf_stats, cpu_ns, median, program_totals, ratios, row, table
 
-PROFILE_SECONDS = 30
+SECONDS = 7
+RUNS = 3
+PYTHON_LOAD = "import json, re\nwhile True: re.findall('[0-9]+', json.dumps([{'n': n} for n in range(500)]))"
 
 
-def reap(process: subprocess.Popen) -> tuple[float, float]:
-    """The CPU seconds and peak megabytes of a process's whole life."""
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def reap(process: subprocess.Popen) -> float:
+    """The CPU nanoseconds of a process's whole life."""
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    return (usage.ru_utime + usage.ru_stime) * 1e9
 
 
 @bpf_stats()
-def profile_once(title: str, pids: list[int], tool: subprocess.Popen, then: list[str]) -> None:
-    before = cpu_seconds(pids)
-    time.sleep(PROFILE_SECONDS)
-    profiled, spent = cpu_seconds(pids) - before, kernel_ns(tool.pid) / 1e9
+def finish(tool: subprocess.Popen, *then: str) -> tuple[float, float]:
+    """Its cost as a percentage of the load's CPU time, and the seconds from its end to its report."""
+    before = sum(map(cpu_ns, pids))
+    time.sleep(SECONDS)
+    profiled, spent = sum(map(cpu_ns, pids)) - before, program_totals(tool.pid)[0]
     ended = time.monotonic()
     tool.send_signal(signal.SIGINT)
-    parts = [reap(tool)] + ([reap(subprocess.Popen(then, **QUIET))] if then else [])
-    delay = time.monotonic() - ended
-    spent += sum(cpu for cpu, _ in parts)
-    print(f"{title:<28}{100 * spent / profiled:>9.2f}{max(size for _, size in parts):>14.1f}{delay:>11.2f}")
+    spent += reap(tool) + (reap(subprocess.Popen(then, **QUIET)) if then else 0)
+    return 100 * spent / profiled, time.monotonic() - ended
 
 
-print(f"\n{f'99 Hz for {PROFILE_SECONDS} s':<28}{'cost, %':>9}{'resident, MB':>14}{'report, s':>11}")
-script = "import json, re\nwhile True: re.findall('[0-9]+', json.dumps([{'n': n} for n in range(500)]))"
-loads = [subprocess.Popen(["/usr/bin/python3", "-c", script]),
-         subprocess.Popen(["gzip", "-c"], stdin=open("/dev/urandom", "rb"), **QUIET)]
-pids = [load.pid for load in loads]
-listed = ",".join(map(str, pids))
-try:
-    for mode in ("kernel", "copy"):
-        tool = start_ours("profile", "-F", "99", "-f", "--unwind", mode, "-p", listed)
-        profile_once(f"bpflight, {mode} mode", pids, tool, [])
+def ours(mode: str) -> tuple[float, float]:
+    with Ours("profile", "-F", "99", "-f", "--unwind", mode, "-p", listed) as tracer:
+        return finish(tracer.process)
+
+
+def perf() -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         data = f"{folder}/perf.data"
-        tool = subprocess.Popen(["perf", "record", "-N", "-F", "99", "--call-graph", "dwarf", "-o", data,
-                                 "-p", listed], **QUIET)
-        profile_once("perf record, perf script", pids, tool, ["perf", "script", "--no-inline", "-i", data])
-finally:
-    for load in loads:
-        load.kill()
+        tool = subprocess.Popen(["perf", "record", "-N", "-F", "99", "--call-graph", "dwarf", "-o", data, "-p", listed],
+                                **QUIET)
+        return finish(tool, "perf", "script", "--no-inline", "-i", data)
+
+
+with open("/dev/urandom", "rb") as noise, background("/usr/bin/python3", "-c", PYTHON_LOAD) as python, \
+        background("gzip", "-c", stdin=noise) as gzip:
+    pids = [python.pid, gzip.pid]
+    listed = ",".join(map(str, pids))
+    sides = list(zip(*((ours("kernel"), ours("copy"), perf()) for _ in range(RUNS))))
+table(f"Profiling at 99 Hz for {SECONDS} s", "Profiler", "Cost, %", "Ratio", "Report after, s")
+for title, side in zip(("`profile`", "`profile --unwind copy`", "`perf record --call-graph dwarf`, `perf script`"), sides):
+    costs, delays = zip(*side)
+    row(title, f"{median(costs):.2f}", ratios(costs, (cost for cost, _ in sides[-1])) if side is not sides[-1] else "",
+        f"{median(delays):.2f}")
