@@ -29,8 +29,15 @@ static __always_inline struct counted read_gain(struct turn *turn, u32 index, u6
 	u32 slot = bpf_get_smp_processor_id() * COUNTERS_MAX + index;
 	struct counted gain = { .wanted_ns = length };
 
-	if (bpf_perf_event_read_value(&counters, slot, now, sizeof(*now)))
+	if (turns.untimed) {
+		*now = (struct bpf_perf_event_value){ bpf_perf_event_read(&counters, slot),
+						      last->enabled + length,
+						      last->running + length };
+		if ((s64)now->counter < 0)
+			return gain;
+	} else if (bpf_perf_event_read_value(&counters, slot, now, sizeof(*now))) {
 		return gain;
+	}
 	/* After its CPU has been offline, a counter stands still until it is replaced. */
 	if (now->enabled > last->enabled && now->counter >= last->counter)
 		gain = (struct counted){ now->counter - last->counter, now->enabled - last->enabled,
@@ -62,8 +69,8 @@ static __always_inline void settle(struct turn *turn, struct task_struct *task,
 	length = now - turn->since;
 #pragma unroll
 	for (u32 i = 0; i < TURN_COUNTERS; i++) {
-		struct counted gain = { turns.sources[i] == COUNTER_CLOCK ? length : switched, length,
-					length };
+		struct counted gain = { turns.sources[i] == COUNTER_CLOCK ? length : switched,
+					length, length };
 
 		if (turns.sources[i] == COUNTER_ABSENT)
 			continue;

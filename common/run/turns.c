@@ -14,7 +14,7 @@ int turns_flush(struct job *job)
 int turns_tick(struct job *job)
 {
 	if (turns_follow_hotplug(job->state))
-		job_note(job, "a CPU came online, and had no counters for up to a second: counts are scaled to make up for that");
+		job_note(job, "a CPU came online, and had no counters for up to a second");
 	return 0;
 }
 

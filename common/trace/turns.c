@@ -7,14 +7,15 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/sys/file.h"
 #include "common/sys/host.h"
 
 #define CHECK_EVERY_NS (500 * NS_PER_MS)
 
-/* The map keeps the counters open. One more event tells whether the CPU has been offline. */
 struct counted_cpu {
-	bool is_open;
-	int witness;
+	int fds[COUNTERS_MAX];
+	struct perf_reading readings[COUNTERS_MAX];
+	int witness; /* one more event, which tells whether the CPU has been offline */
 	u64 time_enabled;
 };
 
@@ -64,12 +65,38 @@ static int find_source(const struct perf_kind *kind, const u32_vec *cpus)
 	return COUNTER_ABSENT;
 }
 
+/* Some stable kernels, such as Debian's 6.12, lack this helper in tracepoint programs. */
+static bool can_read_times(void)
+{
+	int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(u32), sizeof(u32), 1,
+				 NULL);
+	const int size = sizeof(struct bpf_perf_event_value), set = BPF_ALU64 | BPF_MOV;
+	const struct bpf_insn code[] = {
+		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, .imm = map },
+		{},
+		{ set, BPF_REG_2 },
+		{ set | BPF_X, BPF_REG_3, BPF_REG_10 },
+		{ BPF_ALU64 | BPF_SUB, BPF_REG_3, .imm = size },
+		{ set, BPF_REG_4, .imm = size },
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual BSD/GPL", code,
+				    ARRAY_SIZE(code), NULL);
+	bool loaded = program >= 0;
+
+	close_if_open(&program);
+	close_if_open(&map);
+	return loaded;
+}
+
 int turns_configure(struct turns *turns, struct probe *probe)
 {
 	u32_vec online = {};
 	int source = 0;
 
 	turns->probe = probe;
+	turns->config.untimed = kernel_avoids("counter-times") || !can_read_times();
 	host_online_cpus(&online);
 	for (size_t i = 0; source >= 0 && i < turns->nr_kinds; i++) {
 		source = find_source(turns->kinds[i], &online);
@@ -82,41 +109,78 @@ int turns_configure(struct turns *turns, struct probe *probe)
 						sizeof(turns->config));
 }
 
-static int open_counter(struct turns *turns, u32 cpu, u32 index)
+static int open_counter(struct turns *turns, u32 cpu, u32 index, int *fd)
 {
-	int fd = perf_open_counter(turns->kinds[index], cpu), err = 0;
 	u32 slot = cpu * COUNTERS_MAX + index;
 
-	if (fd < 0)
-		return fd == -EOPNOTSUPP || fd == -ENODEV ? 0 : fd;
-	if (bpf_map_update_elem(probe_map_fd(turns->probe, "counters"), &slot, &fd, BPF_ANY))
-		err = fail_errno("cannot hand the counter of %s to BPF", turns->kinds[index]->name);
-	close(fd);
-	return err;
+	*fd = perf_open_counter(turns->kinds[index], cpu);
+	if (*fd < 0)
+		return *fd == -EOPNOTSUPP || *fd == -ENODEV ? 0 : *fd;
+	if (bpf_map_update_elem(probe_map_fd(turns->probe, "counters"), &slot, fd, BPF_ANY))
+		return fail_errno("cannot hand the counter of %s to BPF",
+				  turns->kinds[index]->name);
+	return 0;
+}
+
+static void close_cpu(struct turns *turns, struct counted_cpu *cpu)
+{
+	for (size_t i = 0; i < COUNTERS_MAX; i++)
+		close_if_open(&cpu->fds[i]);
+	close_if_open(&cpu->witness);
+	dict_remove(&turns->cpus, cpu);
 }
 
 /* Returns 1 if it had to open the CPU's counters. */
 static int keep_counting(struct turns *turns, u32 number)
 {
-	struct counted_cpu *cpu = dict_put(&turns->cpus, &number, sizeof(number), sizeof(*cpu));
-	int err = 0;
+	struct counted_cpu *cpu = dict_get(&turns->cpus, &number, sizeof(number));
+	int witness, err = 0;
 
-	if (cpu->is_open) {
+	if (cpu) {
 		u64 before = cpu->time_enabled;
 
 		cpu->time_enabled = perf_read(cpu->witness).time_enabled;
 		if (cpu->time_enabled != before)
 			return 0;
-		close(cpu->witness);
+		close_cpu(turns, cpu);
 	}
-	*cpu = (struct counted_cpu){ .witness = perf_open_counter(perf_cpu_clock, number) };
-	if (cpu->witness < 0)
-		return cpu->witness == -ENODEV ? 0 : cpu->witness;
-	cpu->is_open = true;
-	for (u32 i = 0; !err && i < turns->nr_kinds; i++)
-		if (turns->config.sources[i] == COUNTER_PERF)
-			err = open_counter(turns, number, i);
+	witness = perf_open_counter(perf_cpu_clock, number);
+	if (witness < 0)
+		return witness == -ENODEV ? 0 : witness;
+	cpu = dict_put(&turns->cpus, &number, sizeof(number), sizeof(*cpu));
+	cpu->witness = witness;
+	for (u32 i = 0; i < COUNTERS_MAX; i++) {
+		cpu->fds[i] = -1;
+		if (!err && turns->config.sources[i] == COUNTER_PERF)
+			err = open_counter(turns, number, i, &cpu->fds[i]);
+	}
 	return err ? err : 1;
+}
+
+static void read_times(struct turns *turns, size_t index)
+{
+	struct perf_reading *sum = &turns->recent[index];
+	struct counted_cpu *cpu;
+
+	*sum = (struct perf_reading){};
+	dict_for_each(cpu, &turns->cpus) {
+		struct perf_reading now = perf_read(cpu->fds[index]), *last = &cpu->readings[index];
+
+		sum->time_enabled += now.time_enabled - MIN(last->time_enabled, now.time_enabled);
+		sum->time_running += now.time_running - MIN(last->time_running, now.time_running);
+		*last = now;
+	}
+}
+
+/* Without each turn's own times, the share for which the event had a counter is the machine's. */
+struct counted turns_result(const struct turns *turns, size_t index, struct counted counted)
+{
+	const struct perf_reading *recent = &turns->recent[index];
+
+	if (recent->time_running < recent->time_enabled)
+		counted.counted_ns = (unsigned __int128)counted.counted_ns * recent->time_running /
+				     recent->time_enabled;
+	return counted;
 }
 
 static int visit(struct turns *turns, u32 cpu)
@@ -155,6 +219,9 @@ int turns_start(struct turns *turns)
 
 int turns_visit(struct turns *turns)
 {
+	for (size_t i = 0; turns->config.untimed && i < turns->nr_kinds; i++)
+		if (perf_is_hardware(turns->kinds[i]))
+			read_times(turns, i);
 	return on_each_cpu(turns, visit);
 }
 
@@ -165,16 +232,13 @@ bool turns_follow_hotplug(struct turns *turns)
 	turns->checked_at = monotonic_ns();
 	if (on_each_cpu(turns, keep_counting) <= 0)
 		return false;
-	turns_visit(turns);
+	on_each_cpu(turns, visit);
 	return true;
 }
 
 void turns_free(struct turns *turns)
 {
-	const struct counted_cpu *cpu;
-
-	dict_for_each(cpu, &turns->cpus)
-		if (cpu->is_open)
-			close(cpu->witness);
+	while (dict_len(&turns->cpus))
+		close_cpu(turns, turns->cpus.values.at[0]);
 	dict_free(&turns->cpus);
 }

@@ -13,6 +13,7 @@ struct turns {
 	struct turns_config config;
 	struct dict cpus;
 	u64 checked_at;
+	struct perf_reading recent[COUNTERS_MAX]; /* of all CPUs, between the last two visits */
 };
 
 /* Takes names with commas between them. */
@@ -22,6 +23,8 @@ int turns_configure(struct turns *turns, struct probe *probe);
 int turns_start(struct turns *turns);
 /* Makes each CPU hand in the turn that is under way. */
 int turns_visit(struct turns *turns);
+/* Completes what BPF counted for an event, since the visit before the last. */
+struct counted turns_result(const struct turns *turns, size_t index, struct counted counted);
 /* Call this often. Returns whether a CPU has come online, which had no counters until now. */
 bool turns_follow_hotplug(struct turns *turns);
 void turns_free(struct turns *turns);

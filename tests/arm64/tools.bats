@@ -110,3 +110,16 @@ stacks_are_whole() {
 @test "copied_stacks: the same from copies" {
 	stacks_are_whole
 }
+
+# QEMU counts a cycle for each nanosecond, and has no counters for the caches.
+@test "counters: stat and profile count the cycles of their command, and not a bystander's" {
+	recorded stat
+	show 'rows | map([.event, .count, .counted_percent])'
+	check 'rows | INDEX(.event) | .["task-clock"].count as $ns | $ns > 2e8 and (.cycles.count | near($ns; 0.2))' \
+		'rows | INDEX(.event) | .cycles | .supported and .counted_percent == 100 and .metric_unit == "ghz"' \
+		'rows | INDEX(.event)["cache-misses"] | .count == null and (.supported | not)'
+	recorded profile
+	show 'stacks | map([.value, .comm, path[-60:]]) | sort | .[-4:]'
+	check 'note("cpu-clock|never counted") | not' 'stacks | all(.unit == "events" and .comm != "bystander")' \
+		'through(";spin;outer;middle;leaf;") | value | between(1e8; 2e9)'
+}

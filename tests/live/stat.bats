@@ -76,6 +76,8 @@ has_counters() { compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null; }
 }
 
 @test "llcstat counts a pair of events by process and CPU" {
+	every_guest
+	in_guest || export BPFLIGHT_AVOID=counter-times
 	watched 'llcstat -t -e page-faults,major-faults' "$WORK" countable 4000 0 4 0
 	check "rows | all(.pid == $pid and .tid == $pid)" \
 		'(rows | total(.references)) as $all | $all < 4400 and ($all >= 4000 or summary.lost > 0)' \

@@ -101,9 +101,12 @@ static void write_percent(char *text, size_t size, double percent)
 
 static u64 tabulate(struct job *job, const void *key, const void *value, void *made)
 {
-	const struct counted *of = ((const struct llc_counts *)value)->of;
 	struct state *state = job->state;
+	struct counted of[LLC_COUNTERS];
 	struct row *row = made;
+
+	for (int i = 0; i < LLC_COUNTERS; i++)
+		of[i] = turns_result(&state->turns, i, ((const struct llc_counts *)value)->of[i]);
 
 	row->key = *(const struct llcstat_key *)key;
 	row->references = counted_estimate(&of[LLC_REFERENCES]);
@@ -113,7 +116,9 @@ static u64 tabulate(struct job *job, const void *key, const void *value, void *m
 		MIN(counted_percent(&of[LLC_REFERENCES]), counted_percent(&of[LLC_MISSES]));
 	write_percent(row->hit_text, sizeof(row->hit_text), row->hit_percent);
 	if (row->counted_percent < 100)
-		job_note(job, "the events had a counter for only part of the time, so counts are scaled up");
+		job_note(
+			job,
+			"the events had a counter for only part of the time, so counts are scaled up");
 	if (row->references == UNKNOWN || row->misses == UNKNOWN)
 		return 0;
 	state->references += row->references;

@@ -7,7 +7,7 @@
 #include "common/run/turns.h"
 #include "common/trace/generation.h"
 
-#define DEFAULT_EVENTS                                                                   \
+#define DEFAULT_EVENTS                                                                         \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
 	"branch-misses,cache-references,cache-misses"
 
@@ -64,7 +64,8 @@ static const struct column columns[] = {
 static const struct example examples[] = {
 	{ "-- make -j8", "the counts of a build" },
 	{ "--comm nginx 1", "of every task with this name, each second" },
-	{ "-e cycles,instructions --uid postgres --duration 10", "a user's instructions per cycle" },
+	{ "-e cycles,instructions --uid postgres --duration 10",
+	  "a user's instructions per cycle" },
 	{},
 };
 
@@ -154,8 +155,10 @@ static void add_row(struct job *job, const struct stat_counts *counts, size_t in
 		derive_metric(&row, turns, counts, index);
 	}
 	if (row.supported && row.count == UNKNOWN)
-		job_note(job, "%s got no counter: ask for fewer events, or free the one that kernel.nmi_watchdog holds",
-			 row.event);
+		job_note(
+			job,
+			"%s got no counter: ask for fewer events, or free the one that kernel.nmi_watchdog holds",
+			row.event);
 	describe_count(&row, perf_is_clock(turns->kinds[index]));
 	job_add_row(job, &row, turns->nr_kinds - index);
 }
@@ -168,6 +171,7 @@ static int report(struct job *job)
 	bool any_supported = false, any_ran = false;
 
 	for (size_t i = 0; i < turns->nr_kinds; i++) {
+		counts.of[i] = turns_result(turns, i, counts.of[i]);
 		any_supported |= turns->config.sources[i] != COUNTER_ABSENT;
 		any_ran |= counts.of[i].wanted_ns > 0;
 	}
