@@ -10,8 +10,10 @@ int offsets_fit(void *ctx)
 
 	bpf_get_current_comm(comm, sizeof(comm));
 	task_comm(task, (char *)read);
-	return BPF_CORE_READ(task, pid) == (int)ids && BPF_CORE_READ(task, tgid) == (int)(ids >> 32) &&
-	       read[0] == comm[0] && task_uid(task) == (u32)bpf_get_current_uid_gid() &&
-	       BPF_CORE_READ(task, group_leader, tgid) == (int)(ids >> 32) && BPF_CORE_READ(task, mm, arg_start) &&
+	return BPF_CORE_READ(task, pid) == (int)ids &&
+	       BPF_CORE_READ(task, tgid) == (int)(ids >> 32) && read[0] == comm[0] &&
+	       task_uid(task) == (u32)bpf_get_current_uid_gid() &&
+	       BPF_CORE_READ(task, group_leader, tgid) == (int)(ids >> 32) &&
+	       BPF_CORE_READ(task, mm, arg_start) &&
 	       BPF_CORE_READ(task, mm, arg_start) < BPF_CORE_READ(task, mm, arg_end);
 }
