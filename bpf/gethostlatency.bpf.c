@@ -2,7 +2,7 @@
 #include "bpf/gethostlatency.h"
 #include "bpf/lib/event.h"
 #include "bpf/lib/file.h"
-#include "bpf/lib/regs.h"
+#include "bpf/lib/hit.h"
 #include "bpf/lib/scope.h"
 #include "bpf/lib/shared/libc.h"
 #include "bpf/lib/syscall.h"
@@ -33,70 +33,54 @@ static __always_inline u64 user_word(u64 address)
 }
 
 /* At the same depth it is a tail call, or a file that is probed under two names. */
-static __always_inline bool continues(const struct lookup *lookup, u64 sp, u64 now)
+static __always_inline bool continues(const struct lookup *lookup, const struct hit *hit, u64 now)
 {
-	if (sp > lookup->sp || user_word(lookup->sp) != lookup->return_address)
-		return false;
-	return sp < lookup->sp || now - lookup->since < ABANDONED_NS;
+	u64 sp = hit_word(hit, REGISTER_SP);
+
+	if (sp == lookup->sp)
+		return hit_return_address(hit) == lookup->return_address &&
+		       now - lookup->since < ABANDONED_NS;
+	/* Only on x86 is the outer call's return address sure to be on the stack. */
+	return sp < lookup->sp &&
+	       (!RETURN_ADDRESS_SIZE || user_word(lookup->sp) == lookup->return_address);
 }
 
-static __always_inline int enter(struct saved_regs *regs, enum resolver resolver, u64 result)
+SEC("template")
+int on_entry(void *ctx)
 {
 	struct task_struct *task = current_task();
 	struct lookup *lookup = scope_has_task(task) ? lookup_create(task) : NULL;
 	u64 now = bpf_ktime_get_ns();
+	struct hit hit;
 
-	if (!lookup || (lookup->since && continues(lookup, regs->sp, now)))
+	hit_read(&hit, ctx);
+	if (!lookup || (lookup->since && continues(lookup, &hit, now)))
 		return 0;
 	if (lookup->since)
 		lose(LOSS_UNMATCHED);
-	*lookup = (struct lookup){ now,	   regs->sp, user_word(regs->sp), REGS_ARG(regs, 0),
-				   result, resolver };
+	*lookup = (struct lookup){ now, hit_word(&hit, REGISTER_SP), hit_return_address(&hit),
+				   .resolver = hit.id };
+	hit_argument(&hit, 0, &lookup->host);
+	/* These two put their result where the fifth and the sixth argument point. */
+	if (hit.id == GETHOSTBYNAME_R || hit.id == GETHOSTBYNAME2_R)
+		hit_argument(&hit, hit.id == GETHOSTBYNAME_R ? 4 : 5, &lookup->result);
 	return 0;
 }
 
-SEC("uprobe")
-int enter_getaddrinfo(struct saved_regs *regs)
-{
-	return enter(regs, GETADDRINFO, 0);
-}
-
-SEC("uprobe")
-int enter_gethostbyname(struct saved_regs *regs)
-{
-	return enter(regs, GETHOSTBYNAME, 0);
-}
-
-SEC("uprobe")
-int enter_gethostbyname2(struct saved_regs *regs)
-{
-	return enter(regs, GETHOSTBYNAME2, 0);
-}
-
-/* These two put their result where the fifth and the sixth argument point. */
-SEC("uprobe")
-int enter_gethostbyname_r(struct saved_regs *regs)
-{
-	return enter(regs, GETHOSTBYNAME_R, REGS_ARG(regs, 4));
-}
-
-SEC("uprobe")
-int enter_gethostbyname2_r(struct saved_regs *regs)
-{
-	return enter(regs, GETHOSTBYNAME2_R, REGS_ARG(regs, 5));
-}
-
-SEC("uprobe")
-int leave(struct saved_regs *regs)
+SEC("template")
+int on_return(void *ctx)
 {
 	struct task_struct *task = current_task();
 	struct lookup *lookup = lookup_find(task);
 	struct lookup_event event = {};
-	u64 value = REGS_RESULT(regs);
+	struct hit hit;
+	u64 value;
 	long size;
 
-	if (!lookup || !lookup->since || lookup->sp != regs->sp)
+	hit_read(&hit, ctx);
+	if (!lookup || !lookup->since || lookup->sp != hit_word(&hit, REGISTER_SP))
 		return 0;
+	value = hit_result(&hit);
 	event_begin(&event.header, task);
 	event.latency = event.header.time - lookup->since;
 	lookup->since = 0;

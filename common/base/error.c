@@ -8,7 +8,11 @@
 
 #define MESSAGE_SIZE 1024
 
+#define PLACE_CONTEXT 70 /* bytes on each side */
+
 static char cause[MESSAGE_SIZE], fix[MESSAGE_SIZE];
+static char place[2 * PLACE_CONTEXT + 1];
+static size_t place_offset;
 
 /* Goes through a copy, as the arguments may include the message that is being replaced. */
 #define FORMAT_INTO(message, format)                         \
@@ -25,7 +29,13 @@ static char cause[MESSAGE_SIZE], fix[MESSAGE_SIZE];
 void error_set(const char *format, ...)
 {
 	FORMAT_INTO(cause, format);
-	fix[0] = 0;
+	fix[0] = place[0] = 0;
+}
+
+void error_set_place(const char *text, size_t offset)
+{
+	place_offset = MIN(offset, PLACE_CONTEXT);
+	snprintf(place, sizeof(place), "%s", text + offset - place_offset);
 }
 
 void error_set_fix(const char *format, ...)
@@ -60,9 +70,21 @@ void say(const char *format, ...)
 	buf_free(&line);
 }
 
+static void show_place(void)
+{
+	struct buf before = {};
+
+	escape_text(&before, place, place_offset);
+	say("  %s", place);
+	say("  %*s^", (int)utf8_length(before.data, before.len), "");
+	buf_free(&before);
+}
+
 int error_report(int err)
 {
 	say("%s", cause[0] ? cause : strerror(-err));
+	if (place[0])
+		show_place();
 	if (fix[0])
 		say("%s", fix);
 	return err == -EUSAGE ? 2 : 1;

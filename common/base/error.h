@@ -14,6 +14,9 @@ void error_set(const char *format, ...) PRINTF_LIKE(1);
 void error_set_fix(const char *format, ...) PRINTF_LIKE(1);
 void error_set_errno(int err, const char *format, ...) PRINTF_LIKE(2);
 
+/* Shows this text under the cause, with a caret at a byte of it. */
+void error_set_place(const char *text, size_t offset);
+
 /* Records a cause, forgets any earlier fix, and gives -err. */
 #define fail(err, ...) (error_set(__VA_ARGS__), -(err))
 

@@ -10,7 +10,7 @@
 #define WIDTH_MAX 48
 
 struct row {
-	u64 count;
+	struct count totals;
 	struct cell cells[COUNTS_FIELDS_MAX];
 };
 
@@ -45,13 +45,24 @@ static int add_field(struct counts *counts, const char *name)
 	return 0;
 }
 
-static void lay_out(struct counts *counts)
+static struct column *key_columns(struct counts *counts)
 {
-	counts->columns[0] =
-		(struct column)COLUMN(struct row, count, COL_UINT, "count", "COUNT", 10, SUM);
+	return counts->columns + 1 + counts->has_sum;
+}
+
+static void lay_out(struct counts *counts, struct view *view)
+{
+	view->kind = RECORD_ROW;
+	view->columns = counts->columns;
+	view->with_stacks = false;
+	counts->columns[0] = (struct column)COLUMN(struct row, totals.count, COL_UINT, "count",
+						   "COUNT", 10, SUM);
+	if (counts->has_sum)
+		counts->columns[1] = (struct column)COLUMN(struct row, totals.sum, COL_INT, "sum",
+							   "SUM", 14, SUM);
 	for (size_t i = 0; i < counts->nr_fields; i++) {
 		const char *key = counts->fields[i].key;
-		struct column *column = &counts->columns[i + 1];
+		struct column *column = &key_columns(counts)[i];
 
 		for (size_t at = 0; key[at] && at + 1 < sizeof(counts->titles[i]); at++)
 			counts->titles[i][at] = (char)toupper(key[at]);
@@ -70,14 +81,19 @@ int counts_init(struct counts *counts, struct view *view, const char *fields, si
 	for (const char *name; !err && (name = strsep(&rest, ","));)
 		err = add_field(counts, name);
 	free(list);
-	lay_out(counts);
-	view->kind = RECORD_ROW;
-	view->columns = counts->columns;
-	view->with_stacks = false;
+	lay_out(counts, view);
 	return err;
 }
 
-static struct row unpack(const struct counts *counts, const u64 *count)
+void counts_init_all(struct counts *counts, struct view *view, bool has_sum, size_t bytes_max)
+{
+	*counts = (struct counts){ .events = *view, .bytes_max = bytes_max, .has_sum = has_sum };
+	column_for_each(column, view)
+		counts->fields[counts->nr_fields++] = *column;
+	lay_out(counts, view);
+}
+
+static struct row unpack(const struct counts *counts, const struct count *count)
 {
 	const char *key = dict_key(count);
 	struct row row = { *count };
@@ -87,10 +103,10 @@ static struct row unpack(const struct counts *counts, const u64 *count)
 	return row;
 }
 
-void counts_add(struct counts *counts, const struct record *event)
+static struct count *count_of(struct counts *counts, const struct record *event)
 {
 	struct buf *key = &counts->key;
-	u64 *count;
+	struct count *count;
 
 	key->len = 0;
 	for (size_t i = 0; i < counts->nr_fields; i++) {
@@ -98,24 +114,37 @@ void counts_add(struct counts *counts, const struct record *event)
 
 		cell_pack(key, &cell);
 	}
-	count = dict_get(&counts->by_key, key->data, key->len);
+	count = dict_get(&counts->by_key, buf_str(key), key->len);
 	if (!count && counts->bytes < counts->bytes_max) {
 		count = dict_put(&counts->by_key, key->data, key->len, sizeof(*count));
 		counts->bytes += key->len + BYTES_PER_KEY;
 	}
-	++*(count ? count : &counts->other);
+	return count ?: &counts->other;
+}
+
+void counts_add_many(struct counts *counts, const struct record *event, u64 count, s64 sum)
+{
+	struct count *totals = event ? count_of(counts, event) : &counts->other;
+
+	totals->count += count;
+	totals->sum = (s64)((u64)totals->sum + sum);
+}
+
+void counts_add(struct counts *counts, const struct record *event)
+{
+	counts_add_many(counts, event, 1, 0);
 }
 
 static int largest_first(const void *left, const void *right)
 {
-	const u64 *a = *(u64 *const *)left, *b = *(u64 *const *)right;
+	const struct count *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return *a != *b ? COMPARE(*b, *a) : COMPARE(dict_index(a), dict_index(b));
+	return COMPARE(b->sum, a->sum) ?: COMPARE(b->count, a->count) ?: COMPARE(dict_index(a), dict_index(b));
 }
 
 static void fit_columns(struct counts *counts, void *const *sorted, size_t nr_rows)
 {
-	struct column *columns = counts->columns + 1;
+	struct column *columns = key_columns(counts);
 	struct buf *text = &counts->key;
 
 	for (size_t i = 0; i < counts->nr_fields; i++)
@@ -143,14 +172,15 @@ size_t counts_take(struct counts *counts, size_t limit,
 		row = unpack(counts, sorted[i]);
 		emit(context, &(struct record){ .row = &row });
 	}
-	if (counts->other) {
+	if (counts->other.count) {
 		row = (struct row){ counts->other,
 				    { { CELL_TEXT, .text = { "[other]", strlen("[other]") } } } };
 		emit(context, &(struct record){ .row = &row, .other = true });
 	}
 	free(sorted);
 	dict_free(&counts->by_key);
-	counts->bytes = counts->other = 0;
+	counts->bytes = 0;
+	counts->other = (struct count){};
 	return nr_rows;
 }
 

@@ -5,6 +5,10 @@
 #include "common/base/escape.h"
 #include "common/out/flat.h"
 
+struct totals {
+	u64 value, count;
+};
+
 static void add_text(struct buf *out, const char *text)
 {
 	escape_text(out, text, strlen(text));
@@ -73,6 +77,7 @@ void text_collect_stack(struct dict *blocks, const struct view *view, const stru
 {
 	const struct task_stack *waker = stack->waker;
 	struct buf block = {};
+	struct totals *totals;
 
 	if (waker && view->style.waker_only) {
 		add_owner(&block, view, stack);
@@ -87,7 +92,9 @@ void text_collect_stack(struct dict *blocks, const struct view *view, const stru
 		add_frames(&block, view, &stack->task, false);
 		add_owner(&block, view, stack);
 	}
-	*(u64 *)dict_put(blocks, block.data, block.len, sizeof(u64)) += stack->value;
+	totals = dict_put(blocks, block.data, block.len, sizeof(*totals));
+	totals->value += stack->value;
+	totals->count += stack->count;
 	buf_free(&block);
 }
 
@@ -102,9 +109,17 @@ void text_write_stacks(struct buf *out, const struct view *view, struct dict *bl
 {
 	void **sorted = dict_sorted(blocks, compare_blocks);
 
-	for (size_t i = 0; i < dict_len(blocks); i++)
-		buf_printf(out, "%s        %llu\n\n", (const char *)dict_key(sorted[i]),
-			   flat_value(*(u64 *)sorted[i], view->unit));
+	for (size_t i = 0; i < dict_len(blocks); i++) {
+		const struct totals *totals = sorted[i];
+		const char *block = dict_key(totals);
+
+		if (totals->count)
+			buf_printf(out, "%llu bytes in %llu allocations from stack\n%s\n",
+				   totals->value, totals->count, block);
+		else
+			buf_printf(out, "%s        %llu\n\n", block,
+				   flat_value(totals->value, view->unit));
+	}
 	free(sorted);
 	dict_free(blocks);
 }

@@ -106,6 +106,12 @@ static int release(struct job *job)
 	return 0;
 }
 
+const struct shape uncounted_event_shape = {
+	.kind = RECORD_EVENT,
+	.state_size = sizeof(struct state),
+	.stages = { .configure = configure },
+};
+
 const struct shape event_shape = {
 	.kind = RECORD_EVENT,
 	.title = "Counting",

@@ -3,6 +3,7 @@
 #include "common/run/stacks.h"
 
 #include <limits.h>
+#include <stdint.h>
 #include <unistd.h>
 
 #include "common/out/hottest.h"
@@ -59,6 +60,49 @@ void job_show_live(struct job *job)
 		state->top = isatty(STDOUT_FILENO) && !options->output.path
 				     ? LIVE_ROWS
 				     : LIVE_ROWS_WITHOUT_TERMINAL;
+}
+
+void job_keep_stacks(struct job *job)
+{
+	job->run->stacks->keeps_all = true;
+}
+
+bool job_find_stack(struct job *job, struct stack_owner *owner, bool is_last_use)
+{
+	if (stack_tracer_resolve(job->run->stacks, owner, is_last_use))
+		return true;
+	/* Otherwise it has just been freed, or the next report will have it. */
+	job_lose(job, LOSS_UNMATCHED, is_last_use);
+	return false;
+}
+
+struct counted {
+	struct job *job;
+	u64 count;
+};
+
+static void emit_counted(void *context, const struct stack *stack)
+{
+	const struct counted *counted = context;
+	struct stack whole = *stack;
+
+	whole.count = counted->count;
+	job_write(counted->job, &(struct record){ .stack = &whole });
+}
+
+void job_write_totals(struct job *job, struct stack_total *const *totals, size_t count,
+		      u32 by_default, struct opt_number asked)
+{
+	size_t limit = (asked.given				 ? asked.value
+			: job->run->output.format == FORMAT_TEXT ? by_default
+								 : 0)
+			       ?: SIZE_MAX;
+
+	symbolizer_next_round(&job->run->stacks->symbolizer);
+	for (size_t i = 0; i < MIN(count, limit); i++)
+		stack_tracer_name(job->run->stacks, &job->probe, dict_key(totals[i]), *totals[i],
+				  emit_counted, &(struct counted){ job, totals[i]->count });
+	job_mark_cut(job, limit, count);
 }
 
 int job_iterate_stacks(struct job *job, const char *program)

@@ -94,6 +94,8 @@ static int prepare_top(struct job *job)
 
 static int configure(struct job *job)
 {
+	if (!job->bpf)
+		return 0;
 	if (job->view.kind != RECORD_HIST || !job->keyed)
 		probe_resize(&job->probe, "hist_keyed", 1);
 	if (job->view.kind == RECORD_HIST)

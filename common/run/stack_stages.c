@@ -3,7 +3,7 @@
 #include "common/run/run.h"
 #include "common/run/stacks.h"
 #include "common/sym/debug_file.h"
-#include "common/trace/stack_tracer.h"
+#include "common/trace/stack_preload.h"
 
 #define DEFAULT_DEPTH 512
 #define DEPTH_MAX 8192
@@ -33,7 +33,7 @@ void job_take_stacks(struct job *job, bool user, bool kernel)
 
 bool job_resolve_stack(struct job *job, struct stack_owner *owner, u64 events)
 {
-	if (stack_tracer_resolve(job->run->stacks, owner))
+	if (stack_tracer_resolve(job->run->stacks, owner, true))
 		return true;
 	job_lose(job, LOSS_UNMATCHED, events);
 	return false;
@@ -85,7 +85,9 @@ static int configure(struct job *job)
 		run->stacks = mem_zalloc(sizeof(*run->stacks));
 	run->stacks->symbolizer.debuginfod |= job->stacks.debuginfod;
 	return stack_tracer_configure(run->stacks, &job->probe, &run->kernel, job->stacks.config,
-				      run->options.buffer_size);
+				      run->options.buffer_size
+					      ?: job->tool->event ? 0
+								  : job->buffer_size);
 }
 
 static int attach(struct job *job)
@@ -96,6 +98,8 @@ static int attach(struct job *job)
 
 	if (!err && is_first)
 		vec_push(&run->rings, &run->stacks->ring);
+	if (!err && job->stacks.targets && job->stacks.config.user)
+		stack_preload(run->stacks, job->stacks.targets);
 	return err;
 }
 

@@ -52,6 +52,8 @@ struct shape {
 };
 
 extern const struct shape event_shape, hist_shape, table_shape, top_shape, stack_shape;
+/* The event shape without --count-by, for a tool that counts in its own way. */
+extern const struct shape uncounted_event_shape;
 
 struct tool {
 	const char *name;
@@ -86,13 +88,15 @@ struct tool {
 	/* Of a table tool: the same for a key and its value. Returns the row's weight. */
 	u64 (*tabulate)(struct job *job, const void *key, const void *value, void *row);
 	size_t key_size, row_size;
-	u64 buffer_size; /* of the ring `events`, if the usual is too small */
+	u64 buffer_size; /* of the ring `events`, or else that of stacks, if the usual is too small
+			  */
 };
 
 /* How a job takes stacks. */
 struct stack_options {
 	struct stack_config config;
 	bool debuginfod;
+	struct targets *targets; /* if it has probes, whose files are read in advance */
 };
 
 /* Takes a job's records in place of the output. */

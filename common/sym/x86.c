@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/sym/x86.h"
+/* Just enough of x86-64 to find where a function starts, jumps and returns. */
+#include "common/sym/code.h"
+
+#include "common/base/cursor.h"
 
 #define INSTRUCTION_MAX 15
 #define OPERAND_SIZE_PREFIX 0x66
 #define ADDRESS_SIZE_PREFIX 0x67
+#define LOCK_PREFIX 0xf0
 #define ESCAPE 0x0f
 #define VEX2 0xc5
 #define VEX3 0xc4
@@ -55,6 +59,10 @@ struct decoder {
 	const u8 *code;
 	size_t size, at; /* `at` may pass the end, where bytes read as 0 */
 	bool narrow, wide, short_address;
+	bool special; /* it is a vector instruction, or has a prefix that the kernel refuses */
+	u8 opcode;    /* its first byte after any prefixes */
+	u8 modrm;
+	size_t displacement; /* where one from the next instruction lies, or 0 */
 };
 
 static u8 next_byte(struct decoder *decoder)
@@ -80,18 +88,21 @@ static char read_opcode(struct decoder *decoder)
 	u8 byte = next_byte(decoder);
 	char form;
 
-	decoder->narrow = decoder->wide = decoder->short_address = false;
 	for (; plain_forms[byte] == 'p'; byte = next_byte(decoder)) {
 		decoder->narrow |= byte == OPERAND_SIZE_PREFIX;
 		decoder->short_address |= byte == ADDRESS_SIZE_PREFIX;
+		decoder->special |= byte == LOCK_PREFIX || (byte & 0xe7) == 0x26;
 	}
 	if (byte >> 4 == 4) { /* REX */
 		decoder->wide = byte & 8;
 		decoder->narrow &= !decoder->wide;
 		byte = next_byte(decoder);
 	}
-	if (byte == VEX2 || byte == VEX3 || byte == EVEX)
+	decoder->opcode = byte;
+	if (byte == VEX2 || byte == VEX3 || byte == EVEX) {
+		decoder->special = true;
 		return read_vector_opcode(decoder, byte);
+	}
 	if (byte != ESCAPE)
 		return plain_forms[byte];
 	form = escaped_forms[next_byte(decoder)];
@@ -106,6 +117,9 @@ static u8 read_modrm(struct decoder *decoder)
 {
 	u8 modrm = next_byte(decoder), mode = modrm >> 6, base = modrm & 7;
 
+	decoder->modrm = modrm;
+	if (mode == 0 && base == 5)
+		decoder->displacement = decoder->at;
 	if (mode != 3 && base == 4)
 		base = next_byte(decoder) & 7;
 	decoder->at += mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
@@ -125,51 +139,57 @@ static size_t immediate_size(const struct decoder *decoder, char form)
 	return form == 'w' ? 2 : form == 'e' ? 3 : strchr("cJ", form) ? 4 : 0;
 }
 
-/* Returns the form, and for a jump sets its target. */
-static char read_instruction(struct decoder *decoder, u64 *target)
+static s32 distance_at(const struct decoder *decoder, size_t at)
 {
-	size_t start = decoder->at;
-	char form = read_opcode(decoder);
 	s32 distance;
 
-	if (strchr("mBZfF", form) && read_modrm(decoder) > 1 && strchr("fF", form))
-		form = 'm';
-	decoder->at += immediate_size(decoder, form);
-	/* Processors disagree about the length of a narrow branch. */
-	if (decoder->at > decoder->size || decoder->at - start > INSTRUCTION_MAX ||
-	    (decoder->narrow && strchr("cJ", form)))
-		return 'x';
-	if (form == 'j')
-		*target = decoder->at + (signed char)decoder->code[decoder->at - 1];
-	if (form == 'J') {
-		memcpy(&distance, decoder->code + decoder->at - sizeof(distance), sizeof(distance));
-		*target = decoder->at + distance;
-	}
-	return form;
+	memcpy(&distance, decoder->code + at, sizeof(distance));
+	return distance;
 }
 
-bool x86_find_returns(const u8 *code, size_t size, u64_vec *offsets)
+static enum instruction_kind classify(const struct decoder *decoder, char form)
 {
-	enum {
-		STARTS = 1,
-		JUMPED_TO = 2
-	};
+	u8 operation = decoder->modrm >> 3 & 7;
+
+	if (form == 'r')
+		return INSTRUCTION_RETURN;
+	if (form == 'j' || form == 'J')
+		return INSTRUCTION_JUMP;
+	if (decoder->opcode == 0xff && operation == 4)
+		return decoder->displacement ? INSTRUCTION_JUMP_BY_SLOT : INSTRUCTION_JUMP_ANYWHERE;
+	if (decoder->opcode == 0x8d && decoder->displacement)
+		return INSTRUCTION_ADDRESS;
+	/* cmp 0x10(%r14), REGISTER */
+	if (decoder->opcode == 0x3b && decoder->wide && (decoder->modrm & 0xc7) == 0x46 &&
+	    decoder->code[decoder->at - 1] == 0x10)
+		return INSTRUCTION_STACK_CHECK;
+	return INSTRUCTION_PLAIN;
+}
+
+/*
+ * Some kernels take a vector instruction for the branch that has the same opcode, and "emulate" it,
+ * so none of those may be probed.
+ */
+bool x86_decode(const u8 *code, size_t size, u64 address, struct instruction *instruction)
+{
 	struct decoder decoder = { code, size };
-	u8 *marks = mem_zalloc(size + 1);
-	bool sound = true;
+	char form = read_opcode(&decoder);
+	s64 distance = 0;
 
-	while (sound && decoder.at < size) {
-		u64 start = decoder.at, target = size;
-		char form = read_instruction(&decoder, &target);
-
-		marks[start] |= STARTS;
-		marks[MIN(target, size)] |= JUMPED_TO;
-		if (form == 'r')
-			vec_push(offsets, start);
-		sound = form != 'x';
-	}
-	for (size_t at = 0; sound && at < size; at++)
-		sound = marks[at] != JUMPED_TO;
-	free(marks);
-	return sound;
+	if (strchr("mBZfF", form) && read_modrm(&decoder) > 1 && strchr("fF", form))
+		form = 'm';
+	decoder.at += immediate_size(&decoder, form);
+	/* Processors disagree about the length of a narrow branch. */
+	if (form == 'x' || decoder.at > size || decoder.at > INSTRUCTION_MAX ||
+	    (decoder.narrow && strchr("cJ", form)))
+		return false;
+	if (form == 'j')
+		distance = (s64)sign_extend(code[decoder.at - 1], 8);
+	else if (form == 'J' || decoder.displacement)
+		distance = distance_at(&decoder, decoder.displacement ?: decoder.at - sizeof(s32));
+	*instruction = (struct instruction){ .kind = classify(&decoder, form),
+					     .size = decoder.at,
+					     .target = address + decoder.at + distance,
+					     .unprobeable = decoder.special };
+	return true;
 }

@@ -61,6 +61,16 @@ u64 proc_start_time(u32 pid)
 	return boot + ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
+bool proc_has_exited(u32 pid)
+{
+	char *status = read_text("/proc/%u/status", pid);
+	bool has_exited =
+		!status || (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
+
+	free(status);
+	return has_exited;
+}
+
 u32 proc_parent(u32 pid)
 {
 	struct proc_status status;

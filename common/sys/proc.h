@@ -16,6 +16,8 @@ bool proc_status(u32 id, struct proc_status *status);
 /* Nanoseconds since the epoch. This and the next give 0 if the process has gone. */
 u64 proc_start_time(u32 pid);
 u32 proc_parent(u32 pid);
+/* Also true of a zombie, unless only its first thread has exited. */
+bool proc_has_exited(u32 pid);
 void proc_list(u32_vec *pids);
 bool proc_has_comm(u32 pid, const char *comm);
 

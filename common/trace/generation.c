@@ -70,6 +70,11 @@ int map_visit(const struct probe *probe, const char *map, entry_fn *visit, void 
 	return scan(probe, map, NULL, visit, context);
 }
 
+void map_delete(const struct probe *probe, const char *map, const void *key)
+{
+	bpf_map_delete_elem(probe_map_fd(probe, map), key);
+}
+
 int generation_take(const struct probe *probe, const char *map, u32 generation, entry_fn *take,
 		    void *context)
 {
@@ -109,12 +114,16 @@ static void add_words(void *sum, const void *size, const void *value)
 		((u64 *)sum)[i] += ((const u64 *)value)[i];
 }
 
+int generation_take_sum(const struct probe *probe, const char *map, u32 index, void *sum)
+{
+	size_t size = bpf_map__value_size(bpf_object__find_map_by_name(probe->object, map));
+
+	return take_slot(probe, map, index, &size, add_words, sum);
+}
+
 int generation_take_totals(const struct probe *probe, u32 generation, void *sum)
 {
-	size_t size =
-		bpf_map__value_size(bpf_object__find_map_by_name(probe->object, "totals_by_cpu"));
-
-	return take_slot(probe, "totals_by_cpu", generation, &size, add_words, sum);
+	return generation_take_sum(probe, "totals_by_cpu", generation, sum);
 }
 
 int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,

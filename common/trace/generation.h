@@ -16,6 +16,7 @@ typedef void entry_fn(void *context, const void *key, const void *value);
 
 /* Passes on every entry of a hash that has no generations. */
 int map_visit(const struct probe *probe, const char *map, entry_fn *visit, void *context);
+void map_delete(const struct probe *probe, const char *map, const void *key);
 /* Passes on each entry of a hash that belongs to the generation, and deletes it. */
 int generation_take(const struct probe *probe, const char *map, u32 generation, entry_fn *take,
 		    void *context);
@@ -23,6 +24,8 @@ int generation_take(const struct probe *probe, const char *map, u32 generation, 
 int generation_take_other(const struct probe *probe, u32 generation, entry_fn *take, void *context);
 /* Adds every CPU's TOTALS() to `sum`, and clears them. */
 int generation_take_totals(const struct probe *probe, u32 generation, void *sum);
+/* The same for one entry of any per-CPU array of u64s. */
+int generation_take_sum(const struct probe *probe, const char *map, u32 index, void *sum);
 /* The same for a histogram without keys, whose `key` is a struct hist_slot. */
 int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
 			       void *context);

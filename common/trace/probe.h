@@ -35,6 +35,8 @@ struct probe {
 	VEC(struct hook) hooks;
 	VEC(struct bpf_link *) links; /* of all other programs */
 	VEC(struct kprobe) kprobes;
+	struct dict instances;	    /* the descriptors of its templates' copies: see instance.h */
+	VEC(int) descriptors;	    /* of their links */
 	bool resized;		    /* by the user */
 	u64 misses_at_open, misses; /* runs that the kernel skipped while the window was open */
 };
@@ -73,6 +75,13 @@ int probe_settle(struct probe *probe, const struct kernel *kernel);
 
 int probe_load(struct probe *probe, struct shared_maps *shared);
 int probe_map_fd(const struct probe *probe, const char *map);
+/* Fills an array, from its start. */
+int probe_fill_array(const struct probe *probe, const char *map, const void *values, u32 count,
+		     size_t size);
+/* Makes its hashes take all their memory at the start. */
+void probe_preallocate(struct probe *probe);
+/* Of a map that was declared without types, before it is loaded. */
+void probe_set_sizes(struct probe *probe, const char *map, u32 key_size, u32 value_size);
 int probe_program_fd(const struct probe *probe, const char *program);
 
 /* Attaches every tracepoint program, in the order of the source, and then the kprobes. */
@@ -82,8 +91,12 @@ int probe_set_hook(struct probe *probe, const char *tracepoint, bool attached);
 /* Attaches to a perf event and enables it. The link owns the descriptor, even on failure. */
 struct bpf_link *probe_attach_event(struct probe *probe, const char *program, int event_fd);
 void probe_detach_link(struct probe *probe, struct bpf_link *link);
+/* Closes all but the first `kept`. */
+void probe_close_descriptors(struct probe *probe, size_t kept);
 void probe_detach(struct probe *probe);
 
+/* Runs a "raw_tp" program once, in this task, and returns its verdict. */
+bool probe_run_program(const struct probe *probe, const char *program, u64 argument);
 /* Runs an iterator, calling `pause` after each few bytes that it writes. Returns their number. */
 long probe_iterate(struct probe *probe, const char *program, void (*pause)(void *context),
 		   void *context);

@@ -4,6 +4,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 #include "common/sys/counters.h"
 
 #define ITERATOR_STEP 64
+#define CLOSERS_MAX 256
+#define CLOSER_STACK_SIZE (256 << 10)
 
 static struct bpf_program *find_program(const struct probe *probe, const char *name)
 {
@@ -20,6 +23,34 @@ static struct bpf_program *find_program(const struct probe *probe, const char *n
 int probe_program_fd(const struct probe *probe, const char *program)
 {
 	return bpf_program__fd(find_program(probe, program));
+}
+
+int probe_fill_array(const struct probe *probe, const char *map, const void *values, u32 count,
+		     size_t size)
+{
+	int fd = probe_map_fd(probe, map);
+
+	for (u32 i = 0; i < count; i++)
+		if (bpf_map_update_elem(fd, &i, (const char *)values + i * size, BPF_ANY))
+			return fail_errno("cannot fill the map %s", map);
+	return 0;
+}
+
+void probe_preallocate(struct probe *probe)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, probe->object)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH)
+			bpf_map__set_map_flags(map, 0);
+}
+
+void probe_set_sizes(struct probe *probe, const char *name, u32 key_size, u32 value_size)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(probe->object, name);
+
+	bpf_map__set_key_size(map, key_size);
+	bpf_map__set_value_size(map, value_size);
 }
 
 u32 map_capacity(int map_fd)
@@ -106,14 +137,56 @@ void probe_detach_link(struct probe *probe, struct bpf_link *link)
 	}
 }
 
+static void *close_descriptor(void *fd)
+{
+	close(*(int *)fd);
+	return NULL;
+}
+
+/* Each close waits for a grace period, which those that run at once can share. */
+void probe_close_descriptors(struct probe *probe, size_t kept)
+{
+	pthread_t closers[CLOSERS_MAX];
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, CLOSER_STACK_SIZE);
+	while (probe->descriptors.len > kept) {
+		size_t count = 0;
+
+		while (probe->descriptors.len > kept && count < CLOSERS_MAX) {
+			int *fd = &probe->descriptors.at[--probe->descriptors.len];
+
+			if (pthread_create(&closers[count], &attributes, close_descriptor, fd))
+				close_descriptor(fd);
+			else
+				count++;
+		}
+		while (count)
+			pthread_join(closers[--count], NULL);
+	}
+	pthread_attr_destroy(&attributes);
+}
+
 void probe_detach(struct probe *probe)
 {
+	probe_close_descriptors(probe, 0);
+	vec_free(&probe->descriptors);
 	vec_for_each(hook, &probe->hooks)
 		set_hook(hook, false);
 	vec_free(&probe->hooks);
 	vec_for_each(link, &probe->links)
 		bpf_link__destroy(*link);
 	vec_free(&probe->links);
+}
+
+bool probe_run_program(const struct probe *probe, const char *program, u64 argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument,
+		    .ctx_size_in = sizeof(argument));
+
+	return !bpf_prog_test_run_opts(probe_program_fd(probe, program), &options) &&
+	       options.retval;
 }
 
 long probe_iterate(struct probe *probe, const char *name, void (*pause)(void *context),
@@ -149,19 +222,26 @@ long probe_iterate(struct probe *probe, const char *name, void (*pause)(void *co
 }
 
 /* The kernel skips a program that is already running on this CPU, and counts that. */
+static u64 misses_of(int program)
+{
+	struct bpf_prog_info info = {};
+	u32 size = sizeof(info);
+
+	return program < 0 || bpf_obj_get_info_by_fd(program, &info, &size) ? 0
+									    : info.recursion_misses;
+}
+
 static u64 count_misses(const struct probe *probe)
 {
 	struct bpf_program *program;
+	const int *instance;
 	u64 misses = 0;
 
-	bpf_object__for_each_program(program, probe->object) {
-		struct bpf_prog_info info = {};
-		u32 size = sizeof(info);
-
-		if (bpf_program__autoload(program) &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-			misses += info.recursion_misses;
-	}
+	bpf_object__for_each_program(program, probe->object)
+		if (bpf_program__autoload(program))
+			misses += misses_of(bpf_program__fd(program));
+	dict_for_each(instance, &probe->instances)
+		misses += misses_of(*instance);
 	return misses;
 }
 
@@ -214,7 +294,12 @@ u64 probe_map_memory(const struct probe *probe, struct dict *counted)
 
 void probe_close(struct probe *probe)
 {
+	int *instance;
+
 	probe_detach(probe);
+	dict_for_each(instance, &probe->instances)
+		close_if_open(instance);
+	dict_free(&probe->instances);
 	vec_for_each(kprobe, &probe->kprobes)
 		close(kprobe->fd);
 	vec_free(&probe->kprobes);

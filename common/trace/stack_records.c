@@ -128,8 +128,8 @@ static void add_kernel_stack(struct stack_tracer *tracer, const struct kernel_st
 		    count >= tracer->kernel_depth ? END_DEPTH : END_COMPLETE);
 }
 
-/* Replaces an id by its stack's address. A copy's id is used only once. */
-static bool resolve(struct stack_tracer *tracer, u64 *id)
+/* Replaces an id by its stack's address. */
+static bool resolve(struct stack_tracer *tracer, u64 *id, bool is_last_use)
 {
 	struct stack_store *stores[] = { &tracer->store, &tracer->retired };
 
@@ -140,24 +140,24 @@ static bool resolve(struct stack_tracer *tracer, u64 *id)
 		if (!stack)
 			continue;
 		*id = (u64)*stack;
-		if (is_copy)
+		if (is_copy && is_last_use)
 			dict_remove(&stores[i]->by_id, stack);
 		return true;
 	}
 	return !*id;
 }
 
-bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner)
+bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner, bool is_last_use)
 {
 	u64 *ids[] = { &owner->user, &owner->kernel };
 	bool known = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
-		if (resolve(tracer, ids[i]))
+		if (resolve(tracer, ids[i], is_last_use))
 			continue;
 		/* A stack is sent before what refers to it, but through another ring. */
 		stack_tracer_drain(tracer);
-		known &= resolve(tracer, ids[i]);
+		known &= resolve(tracer, ids[i], is_last_use);
 	}
 	return known;
 }
@@ -172,7 +172,7 @@ void stack_totals_add(struct stack_tracer *tracer, const struct stack_key *by_id
 	bool known = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		known &= resolve(tracer, ids[i]);
+		known &= resolve(tracer, ids[i], true);
 	if (!total->value)
 		return;
 	if (!known || (dict_len(totals) >= TOTALS_MAX && !dict_get(totals, &key, sizeof(key)))) {
@@ -256,7 +256,8 @@ void stack_tracer_trim(struct stack_tracer *tracer)
 {
 	void *known;
 
-	if (tracer->store.bytes < (kernel_avoids("large-store") ? 0 : STORE_BYTES_RETIRE) ||
+	if (tracer->keeps_all ||
+	    tracer->store.bytes < (kernel_avoids("large-store") ? 0 : STORE_BYTES_RETIRE) ||
 	    has_totals_in(tracer, &tracer->retired))
 		return;
 	dict_for_each(known, &tracer->store.by_id)

@@ -45,6 +45,7 @@ struct stack_tracer {
 	u64 kernel_depth; /* where the kernel cuts its own stacks */
 	u64 lost_by[LOSS_REASONS];
 	bool vma_tree_unusable;
+	bool keeps_all; /* the store is never retired */
 	/* Reused from one stack to the next. */
 	struct walk walk;
 	site_vec sites;
@@ -62,8 +63,11 @@ void stack_tracer_drain(void *tracer);
 int stack_tracer_report(struct stack_tracer *tracer, const struct probe *probe, u32 generation,
 			bool with_wakers, void (*emit)(void *context, const struct stack *stack),
 			void *context);
-/* Replaces an owner's ids by what they stand for. False if one has not arrived. */
-bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner);
+/*
+ * Replaces an owner's ids by what they stand for. False if one has not arrived. A copy is forgotten
+ * at its last use.
+ */
+bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner, bool is_last_use);
 /* Passes on one stack of a resolved owner, named. */
 void stack_tracer_name(struct stack_tracer *tracer, const struct probe *probe,
 		       const struct stack_owner *owner, struct stack_total total,

@@ -4,20 +4,20 @@
 #include <unistd.h>
 
 #include "bpf/gethostlatency.h"
+#include "bpf/lib/shared/arch.h"
 #include "common/base/clock.h"
-#include "common/run/tool.h"
+#include "common/run/probes.h"
 #include "common/sys/file.h"
-#include "common/sys/libc.h"
+#include "common/sys/libraries.h"
+#include "common/trace/instance.h"
 #include "common/trace/syscalls.h"
-#include "common/trace/uprobe.h"
 
 #define LIBCS_MAX 128
 #define MISSES_NOTED_MAX 8
 
 struct state {
+	struct probes probes;
 	const char *libc;
-	struct uprobes uprobes;
-	struct dict files;		  /* that have been tried, by identity */
 	struct dict familiar;		  /* the roots and inode numbers that have been looked at */
 	const struct libc_notice *notice; /* being handled, or NULL */
 	u32 last_pid, misses;
@@ -31,14 +31,10 @@ struct row {
 
 BPF_IMAGE(gethostlatency);
 
-static const struct {
-	const char *function, *program;
-} resolvers[RESOLVERS] = {
-	[GETADDRINFO] = { "getaddrinfo", "enter_getaddrinfo" },
-	[GETHOSTBYNAME] = { "gethostbyname", "enter_gethostbyname" },
-	[GETHOSTBYNAME2] = { "gethostbyname2", "enter_gethostbyname2" },
-	[GETHOSTBYNAME_R] = { "gethostbyname_r", "enter_gethostbyname_r" },
-	[GETHOSTBYNAME2_R] = { "gethostbyname2_r", "enter_gethostbyname2_r" },
+static const char *const resolvers[RESOLVERS] = {
+	[GETADDRINFO] = "getaddrinfo",		 [GETHOSTBYNAME] = "gethostbyname",
+	[GETHOSTBYNAME2] = "gethostbyname2",	 [GETHOSTBYNAME_R] = "gethostbyname_r",
+	[GETHOSTBYNAME2_R] = "gethostbyname2_r",
 };
 
 static const struct opt opts[] = {
@@ -70,54 +66,45 @@ static const struct example examples[] = {
 
 static const struct syscall_kind calls[] = { { CALL_MMAP, "mmap mmap2" }, {} };
 
+static int prepare(struct job *job)
+{
+	templates_register();
+	return 0;
+}
+
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
 
-	uprobes_configure(&state->uprobes, &job->probe);
+	state->probes.targets.limit = TARGETS_MAX;
+	probes_init(job);
 	probe_enable(&job->probe, "watch_exec", !state->libc);
 	probe_enable(&job->probe, "watch_mmap", !state->libc);
 	probe_enable(&job->probe, "list_running", !state->libc);
 	return probe_select_syscalls(&job->probe, calls);
 }
 
-/* Returns how many functions it has probed. */
+/* Returns 1 if it is new, and now probed. */
 static int probe_file(struct job *job, int fd, const char *path)
 {
-	struct state *state = job->state;
-	struct uprobe_file file;
-	int err = uprobe_file_open(&file, fd), count = 0;
+	struct targets *targets = &((struct state *)job->state)->probes.targets;
+	struct binary *binary;
+	int err = targets_open_binary(targets, fd, path, &binary);
+	size_t count = 0;
 
-	for (size_t i = 0; !err && i < RESOLVERS; i++) {
-		int found = uprobes_attach(&state->uprobes, &file, resolvers[i].function,
-					   resolvers[i].program, "leave");
-
-		if (found == -ENOEXEC)
-			job_note(job, "some lookups through %s are missed: %s", path,
-				 error_cause());
-		else if (found < 0)
-			err = found;
-		else
-			count += found;
-	}
-	uprobe_file_close(&file);
-	return err ?: count ?: fail(ENOEXEC, "it has no getaddrinfo or gethostbyname to probe");
+	if (err || !binary)
+		return err;
+	for (u32 i = 0; i < RESOLVERS; i++)
+		count += targets_add_function(targets, binary, resolvers[i], i, true);
+	err = count ? targets_attach(targets)
+		    : fail(ENOEXEC, "it has no getaddrinfo or gethostbyname to probe");
+	binary_forget(binary);
+	if (!err)
+		probes_note(job);
+	return err ?: 1;
 }
 
-/* False if it has been tried before. */
-static bool remember_file(struct state *state, const struct stat *status)
-{
-	u64 identity[] = { status->st_dev, status->st_ino, status->st_size,
-			   timespec_ns(status->st_mtim) };
-
-	if (dict_get(&state->files, identity, sizeof(identity)))
-		return false;
-	dict_put(&state->files, identity, sizeof(identity), 0);
-	dict_put(&state->familiar, &identity[1], sizeof(u64), 0);
-	return true;
-}
-
-static void adopt_libc(void *context, int fd, const char *path)
+static void adopt_libc(void *context, int fd, const char *path, int root)
 {
 	struct job *job = context;
 	struct state *state = job->state;
@@ -127,23 +114,34 @@ static void adopt_libc(void *context, int fd, const char *path)
 
 	if (fd < 0 || fstat(fd, &status))
 		return;
-	if (dict_len(&state->files) == LIBCS_MAX) {
+	if (dict_len(&state->probes.targets.binaries) == LIBCS_MAX) {
 		job_note(job, "no more than %d libcs are probed: narrow the scope", LIBCS_MAX);
 		return;
 	}
-	if (!remember_file(state, &status))
-		return;
+	dict_put(&state->familiar, &(u64){ status.st_ino }, sizeof(u64), 0);
 	result = probe_file(job, fd, path);
 	if (result < 0 && result != -ENOEXEC && !notice)
 		state->err = result;
 	else if (result < 0)
 		job_note(job, "lookups through %s are missed: %s", path, error_cause());
-	else if (notice && notice->novelty.inode)
+	else if (result && notice && notice->novelty.inode)
 		job_note(
 			job,
 			"pid %u brought a new libc, %s: any lookup in its first %llu ms was missed",
 			notice->header.pid, path,
 			(monotonic_ns() - notice->header.time) / NS_PER_MS + 1);
+}
+
+/* Those that the task has mapped, and the usual ones under its root. False if it has gone. */
+static bool adopt_libcs_of(struct job *job, u32 tid)
+{
+	struct library_search search = { "c", adopt_libc, job };
+	bool is_running = libraries_of_task(&search, tid) >= 0;
+
+	libraries_installed(&search, tid);
+	search.name = "/lib/ld-musl-" MUSL_ARCH ".so.1";
+	libraries_installed(&search, tid);
+	return is_running;
 }
 
 static void follow_notice(struct job *job, const struct libc_notice *notice)
@@ -157,7 +155,7 @@ static void follow_notice(struct job *job, const struct libc_notice *notice)
 		return;
 	state->last_pid = notice->header.pid;
 	state->notice = notice;
-	if (libcs_visit(notice->header.tid, adopt_libc, job) && novelty->root)
+	if (adopt_libcs_of(job, notice->header.tid) && novelty->root)
 		dict_put(&state->familiar, &key, sizeof(key), 0);
 	state->notice = NULL;
 	if (!novelty->inode || dict_get(&state->familiar, &key, sizeof(key)))
@@ -191,7 +189,7 @@ static int attach(struct job *job)
 
 	if (state->libc)
 		return attach_chosen(job, state->libc);
-	libcs_visit(getpid(), adopt_libc, job);
+	adopt_libcs_of(job, getpid());
 	return state->err;
 }
 
@@ -219,7 +217,7 @@ static void event(struct job *job, const void *data, size_t size)
 	}
 	row = (struct row){ .event = *(const struct lookup_event *)data };
 	row.host = row.event.has_host ? row.event.host : NULL;
-	row.function = resolvers[row.event.resolver].function;
+	row.function = resolvers[row.event.resolver];
 	row.remark = row.event.truncated ? "[truncated]" : row.event.failed ? "[failed]" : "";
 	job_emit(job, &row);
 }
@@ -228,10 +226,8 @@ static int release(struct job *job)
 {
 	struct state *state = job->state;
 
-	uprobes_close(&state->uprobes);
-	dict_free(&state->files);
 	dict_free(&state->familiar);
-	return 0;
+	return probes_release(job);
 }
 
 const struct tool gethostlatency_tool = {
@@ -247,6 +243,10 @@ const struct tool gethostlatency_tool = {
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct state),
-	.stages = { .configure = configure, .attach = attach, .begin = begin, .release = release },
+	.stages = { .prepare = prepare,
+		    .configure = configure,
+		    .attach = attach,
+		    .begin = begin,
+		    .release = release },
 	.event = event,
 };

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "common/expr/btf.h"
+
+#define NESTING_MAX 16
+
+static const struct btf_type *type_of(const struct btf_source *source, u32 id)
+{
+	static const struct btf_type nothing;
+
+	return source->type(source->context, id) ?: &nothing;
+}
+
+const char *btf_text(const struct btf_source *source, u32 offset)
+{
+	return source->text(source->context, offset) ?: "";
+}
+
+static bool is_qualifier(u32 kind)
+{
+	return kind == BTF_KIND_CONST || kind == BTF_KIND_VOLATILE || kind == BTF_KIND_RESTRICT ||
+	       kind == BTF_KIND_TYPE_TAG;
+}
+
+const struct btf_type *btf_bare_type(const struct btf_source *source, u32 *id)
+{
+	for (int i = 0; i < NESTING_MAX; i++) {
+		const struct btf_type *type = type_of(source, *id);
+		u32 kind = BTF_INFO_KIND(type->info);
+
+		if (kind == BTF_KIND_FWD)
+			*id = source->find(source->context, btf_text(source, type->name_off),
+					   BTF_INFO_KFLAG(type->info) ? BTF_KIND_UNION : BTF_KIND_STRUCT);
+		else if (kind == BTF_KIND_TYPEDEF || is_qualifier(kind))
+			*id = type->type;
+		else
+			return type;
+	}
+	return type_of(source, *id = 0);
+}
+
+static bool is_record(const struct btf_type *type)
+{
+	return BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT || BTF_INFO_KIND(type->info) == BTF_KIND_UNION;
+}
+
+void btf_visit_fields(const struct btf_source *source, u32 id,
+		      void (*visit)(void *context, const char *name, struct btf_field field), void *context)
+{
+	struct {
+		const struct btf_type *type;
+		u32 next, bit_offset;
+	} open[NESTING_MAX] = { { btf_bare_type(source, &id) } };
+
+	for (int depth = 0; depth >= 0;) {
+		const struct btf_type *type = open[depth].type;
+		const struct btf_member *member = (const struct btf_member *)(type + 1);
+		struct btf_field field;
+
+		if (!is_record(type) || open[depth].next == BTF_INFO_VLEN(type->info)) {
+			depth--;
+			continue;
+		}
+		member += open[depth].next++;
+		field = (struct btf_field){ member->type, member->offset };
+		if (BTF_INFO_KFLAG(type->info))
+			field = (struct btf_field){ member->type, BTF_MEMBER_BIT_OFFSET(member->offset),
+						    BTF_MEMBER_BITFIELD_SIZE(member->offset) };
+		field.bit_offset += open[depth].bit_offset;
+		if (member->name_off)
+			visit(context, btf_text(source, member->name_off), field);
+		else if (depth + 1 < NESTING_MAX)
+			open[++depth] = (typeof(*open)){ btf_bare_type(source, &field.type), 0, field.bit_offset };
+	}
+}
+
+struct search {
+	const char *name;
+	struct btf_field *field;
+	bool found;
+};
+
+static void match_field(void *context, const char *name, struct btf_field field)
+{
+	struct search *search = context;
+
+	if (!search->found && streq(name, search->name)) {
+		*search->field = field;
+		search->found = true;
+	}
+}
+
+bool btf_find_field(const struct btf_source *source, u32 id, const char *name, struct btf_field *field)
+{
+	struct search search = { name, field };
+
+	btf_visit_fields(source, id, match_field, &search);
+	return search.found;
+}
+
+const struct btf_param *btf_parameters(const struct btf_source *source, u32 prototype, u32 *count)
+{
+	const struct btf_type *type = type_of(source, prototype);
+	const struct btf_param *parameters = (const struct btf_param *)(type + 1);
+
+	*count = BTF_INFO_KIND(type->info) == BTF_KIND_FUNC_PROTO ? BTF_INFO_VLEN(type->info) : 0;
+	/* "..." is a last parameter with no type. */
+	*count -= *count && !parameters[*count - 1].type;
+	return parameters;
+}
+
+u32 btf_words(const struct btf_source *source, u32 id)
+{
+	const struct btf_type *type = btf_bare_type(source, &id);
+
+	return is_record(type) || BTF_INFO_KIND(type->info) == BTF_KIND_INT ? (type->size + 7) / 8 : 1;
+}
+
+void btf_declare(const struct btf_source *source, u32 id, const char *name, struct buf *out)
+{
+	static const char *const keywords[32] = { [BTF_KIND_UNKN] = "void", [BTF_KIND_STRUCT] = "struct ", [BTF_KIND_UNION] = "union ",
+		[BTF_KIND_FWD] = "struct ", [BTF_KIND_ENUM] = "enum ", [BTF_KIND_ENUM64] = "enum ",
+		[BTF_KIND_FUNC_PROTO] = "function" };
+	const struct btf_type *type = type_of(source, id);
+	bool is_const = false;
+	size_t stars = 0;
+
+	for (int i = 0; i < NESTING_MAX; i++, type = type_of(source, type->type)) {
+		u32 kind = BTF_INFO_KIND(type->info);
+
+		if (kind != BTF_KIND_PTR && !is_qualifier(kind))
+			break;
+		stars += kind == BTF_KIND_PTR;
+		is_const = kind == BTF_KIND_CONST || (is_const && kind != BTF_KIND_PTR);
+	}
+	buf_printf(out, "%s%s%s%s", is_const ? "const " : "", keywords[BTF_INFO_KIND(type->info)] ?: "",
+		   btf_text(source, type->name_off), stars || *name ? " " : "");
+	buf_fill(out, '*', stars);
+	buf_puts(out, name);
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "tests/fuzz/fuzz.h"
+
+#include "common/sym/binary.h"
+#include "common/sym/usdt.h"
+
+#define FUNCTIONS_TRIED 16
+
+static void check_usdt(void *size, const struct usdt *usdt)
+{
+	REQUIRE(strlen(usdt->provider) + strlen(usdt->name) + strlen(usdt->operands) <
+		*(size_t *)size);
+}
+
+static void try_function(struct binary *binary, struct symbol symbol)
+{
+	u64_vec addresses = {}, returns = {};
+	u64 entry;
+
+	binary_has_version(binary, &symbol, "V1");
+	binary_implementations(binary, symbol.start, &addresses);
+	binary_entry(binary, symbol.start, false, &entry);
+	REQUIRE(binary_returns(binary, symbol.start, &returns) || returns.len);
+	vec_free(&addresses);
+	vec_free(&returns);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct binary binary;
+	struct elf elf;
+
+	elf_open_memory(&elf, data, size);
+	if (!binary_open(&binary, elf, "fuzzed")) {
+		usdt_visit(&binary.elf, check_usdt, &size);
+		binary_find_symbol(&binary, "stock");
+		for (size_t i = 0; i < MIN(binary.functions.symbols.len, FUNCTIONS_TRIED); i++)
+			try_function(&binary, binary.functions.symbols.at[i]);
+	}
+	binary_close(&binary);
+	return 0;
+}
