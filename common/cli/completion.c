@@ -147,10 +147,11 @@ static void add_zsh_case(struct buf *out, const struct usage *usage)
 			add_zsh_spelling(out, name, option->target);
 		free(name);
 	}
-	buf_printf(out, " '*:argument:%s' ;;\n",
-		   takes_tools(usage)		   ? "{_describe tool tools}"
-		   : kind_of(usage->help.operands) ? "_files"
-						   : " ");
+	if (takes_tools(usage))
+		buf_puts(out, " '*:tool:{_describe tool tools}'");
+	else if (kind_of(usage->help.operands))
+		buf_puts(out, " '*:file:_files'");
+	buf_puts(out, " ;;\n");
 	vec_free(&options);
 }
 
