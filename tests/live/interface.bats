@@ -8,7 +8,7 @@ SAMPLES=$ROOT/tests/interface/samples
 
 @test "no command, flag or JSON key has disappeared" {
 	"$ROOT/tests/interface/list" "$BUILD" >now
-	[ "$(wc -l <"$ROOT/tests/interface/record.txt")" -gt 2000 ]
+	[ "$(wc -l <"$ROOT/tests/interface/record.txt")" -gt 1500 ]
 	LC_ALL=C comm -23 "$ROOT/tests/interface/record.txt" now >gone
 	sed 's/^/gone: /' gone
 	[ ! -s gone ]

@@ -51,7 +51,6 @@ make_here() { env -u MAKEFLAGS make -s -C "$ROOT" -o "$BPFLIGHT" -o "$BUILD/NOTI
 }
 
 @test "systemd accepts the unit, and rates it as well confined" {
-	command -v systemd-analyze || skip 'systemd-analyze is not installed'
 	make_here install PREFIX="$HERE/usr"
 	unit=$HERE/usr/lib/systemd/system/bpflight-export.service
 	systemd-analyze verify --man=no --recursive-errors=no "$unit" 2>err

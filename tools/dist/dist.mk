@@ -58,5 +58,5 @@ $(BUILD)/tests/interface: tests/workloads/interface.c $(filter-out %/main.o,$(OB
 
 # It only adds: taking a line out is a decision to break somebody's script.
 record-interface: all $(BUILD)/tests/interface
-	tests/interface/list $(BUILD) >$(BUILD)/interface.txt
+	tests/interface/list $(BUILD) --short >$(BUILD)/interface.txt
 	LC_ALL=C sort -u -o tests/interface/record.txt tests/interface/record.txt $(BUILD)/interface.txt
