@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Marks the tasks of --tree and of a launched command, for every tool's scope to read. */
-#include "bpf/descendants.h"
+#include "bpf/lib/shared/descendants.h"
 #include "bpf/lib/task.h"
 #include "bpf/lib/task_state.h"
 

@@ -15,7 +15,8 @@ int on_entry(void *ctx)
 	u64 *count;
 	u32 index;
 
-	if (!scope_has_task(current_task()) || (config.cpu != ANY_CPU && config.cpu != bpf_get_smp_processor_id()))
+	if (!scope_has_task(current_task()) ||
+	    (config.cpu != ANY_CPU && config.cpu != bpf_get_smp_processor_id()))
 		return hit_done();
 	hit_read(&hit, ctx);
 	index = 2 * hit.id + window.generation;

@@ -28,7 +28,8 @@ int on_return(void *ctx)
 	struct hit hit;
 
 	hit_read(&hit, ctx);
-	if (!window.open || !activation_end(&hit, &call) || (event.latency -= call.since) < config.min_ns)
+	if (!window.open || !activation_end(&hit, &call) ||
+	    (event.latency -= call.since) < config.min_ns)
 		return 0;
 	event_begin(&event.header, task);
 	event.function = hit.id;

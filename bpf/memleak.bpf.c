@@ -6,10 +6,6 @@
 
 #define ALLOCATOR_ARGUMENTS 3
 
-struct kmem_cache {
-	unsigned int size;
-} __attribute__((preserve_access_index));
-
 CONFIG(struct memleak_config);
 GROWING_MAP(blocks, struct block_key, struct block, 262144);
 /* When each process last replaced its memory. */
@@ -54,8 +50,7 @@ static __always_inline void move(const struct block_key *from, const struct bloc
 	}
 }
 
-/* One allocator may call another: the outer one returns last, and its block replaces the inner's.
- */
+/* An allocator may call another: the outer returns last, and its block replaces the inner's. */
 static __always_inline void remember(void *ctx, u64 address, u64 size)
 {
 	struct task_struct *task = current_task();

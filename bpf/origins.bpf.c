@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Keeps what /proc forgets before a record is written: short-lived processes' cgroups. */
-#include "bpf/origins.h"
+#include "bpf/lib/shared/origins.h"
 #include "bpf/lib/cgroup.h"
 #include "bpf/lib/task.h"
 

@@ -11,8 +11,9 @@ int BPF_PROG(changed, const struct sock *sk, int from, int to)
 	struct owner owner;
 
 	/* When two CPUs finish one handshake, each makes a socket, and one closes from SYN_RECV. */
-	if (to != STATE_CLOSE || from == STATE_SYN_RECV || from == STATE_CLOSE || from == STATE_LISTEN ||
-	    from == STATE_SYN_SENT || !changes_tcp(sk) || !socket_owner(&owner, sk))
+	if (to != STATE_CLOSE || from == STATE_SYN_RECV || from == STATE_CLOSE ||
+	    from == STATE_LISTEN || from == STATE_SYN_SENT || !changes_tcp(sk) ||
+	    !socket_owner(&owner, sk))
 		return 0;
 	event = (struct life_event){ .error = KREAD(sk, sk_err) };
 	socket_flow(&event.tcp.flow, sk);

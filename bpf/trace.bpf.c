@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/trace.h"
+#include "bpf/lib/shared/trace.h"
 #include "bpf/lib/activation.h"
 #include "bpf/lib/event.h"
 #include "bpf/lib/expr.h"

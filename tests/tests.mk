@@ -84,7 +84,7 @@ $(BUILD)/tests/work: $(wildcard tests/workloads/work*.[ch])
 	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -o $@ $(filter %.c,$^)
 
 # For `make ARCH=arm64`. The guests find the cross compiler's libc, so the workloads are dynamic.
-CROSS_LIBRARIES := /usr/$(TRIPLE)/lib
+CROSS_LINK := -Wl,-rpath,/usr/$(TRIPLE)/lib,--dynamic-linker,/usr/$(TRIPLE)/lib/ld-linux-aarch64.so.1
 arm64-programs: static $(BUILD)/tests/portable-work $(BUILD)/tests/calls-32 $(BUILD)/tests/check-types-static \
 	$(BUILD)/tests/types.bpf.o $(BUILD)/tests/chain-go
 
@@ -94,8 +94,7 @@ $(BUILD)/tests/chain-go: tests/workloads/chain.go
 
 $(BUILD)/tests/portable-work: $(addprefix tests/workloads/,work.c work.h work_exec.c work_sched.c work_stack.c)
 	@mkdir -p $(@D)
-	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -mbranch-protection=standard -o $@ $(filter %.c,$^) \
-		-Wl,-rpath,$(CROSS_LIBRARIES),--dynamic-linker,$(CROSS_LIBRARIES)/ld-linux-aarch64.so.1
+	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -mbranch-protection=standard -o $@ $(filter %.c,$^) $(CROSS_LINK)
 
 $(BUILD)/tests/calls-32: tests/arm64/calls_32.c
 	@mkdir -p $(@D)

@@ -121,3 +121,7 @@ struct mm_struct___rbtree {
 struct vm_struct {
 	unsigned long size;
 };
+
+struct kmem_cache {
+	unsigned int size;
+};

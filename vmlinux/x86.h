@@ -35,5 +35,6 @@ struct task_struct___arch {
 };
 
 /* The registers in the order of struct pt_regs, which is ABI. */
-#define SAVED_REGS \
-	__u64 r15_to_r12[4], bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss
+#define SAVED_REGS                                                                                 \
+	__u64 r15_to_r12[4], bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, \
+		sp, ss

@@ -21,7 +21,8 @@ struct activation {
 GROWING_MAP(activations, struct activation_key, struct activation, 65536);
 
 /* A goroutine moves between threads, and its stack moves as it grows. */
-static __always_inline void activation_identify(struct activation_key *key, const struct hit *hit, bool on_return)
+static __always_inline void activation_identify(struct activation_key *key, const struct hit *hit,
+						bool on_return)
 {
 	u64 goroutine, top = 0;
 
@@ -71,7 +72,8 @@ static __always_inline bool activation_end(const struct hit *hit, struct activat
 	activation_identify(&key, hit, true);
 	found = bpf_map_lookup_elem(&activations, &key);
 	/* A function that others jump to also returns from calls of its own. */
-	if (!found || (hit->form >= FORM_USER_REGISTERS && found->return_address != hit_return_address(hit)))
+	if (!found ||
+	    (hit->form >= FORM_USER_REGISTERS && found->return_address != hit_return_address(hit)))
 		return false;
 	*call = *found;
 	bpf_map_delete_elem(&activations, &key);

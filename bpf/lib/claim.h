@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Scratch slots for programs that can be preempted or interrupted by their own copies, as uprobes and
- * probes on any kernel function can. Such a program stays on its CPU, and claims one of its roles.
+ * Scratch slots for programs that can be preempted or interrupted by their own copies, as uprobes
+ * and probes on any kernel function can. Such a program stays on its CPU, and claims one of its
+ * roles.
  */
 #pragma once
 

@@ -48,7 +48,8 @@ static __always_inline u64 expr_fact(const struct machine *machine, u64 fact)
 	case FACT_TIME:
 		return bpf_ktime_get_ns();
 	default:
-		return bpf_get_current_task() + (fact == FACT_COMM ? __builtin_preserve_field_info(task->comm, 0) : 0);
+		return bpf_get_current_task() +
+		       (fact == FACT_COMM ? __builtin_preserve_field_info(task->comm, 0) : 0);
 	}
 }
 
@@ -59,7 +60,8 @@ static __always_inline bool read_text(void *to, u64 size, u64 address, bool from
 	return read_user_string(to, size, address) >= 0;
 }
 
-static __always_inline void expr_put(struct machine *machine, const struct expr_op *op, const u64 *value)
+static __always_inline void expr_put(struct machine *machine, const struct expr_op *op,
+				     const u64 *value)
 {
 	u8 *place = machine->data + (op->place & (EXPR_DATA_SIZE - 1) & ~7);
 	u64 size = op->flags & OP_BOUNDED && value[1] < op->size ? value[1] + 1 : op->size;
@@ -67,7 +69,8 @@ static __always_inline void expr_put(struct machine *machine, const struct expr_
 	if (op->code == OP_PUT_NUMBER)
 		*(u64 *)place = machine->tainted ? 0 : *value;
 	else if (!machine->tainted)
-		machine->tainted = !read_text(place, at_most(size, EXPR_STRING_MAX + 2), *value, op->flags & OP_USER);
+		machine->tainted = !read_text(place, at_most(size, EXPR_STRING_MAX + 2), *value,
+					      op->flags & OP_USER);
 	machine->record.failed |= machine->tainted << (op->value & 31);
 	machine->tainted = false;
 }
@@ -99,7 +102,8 @@ GLOBAL int expr_step(u32 slot)
 		address = *value + op->value;
 		*value = 0;
 		if (!machine->tainted)
-			machine->tainted = !read_anywhere(value, at_most(op->size, sizeof(*value)), address, op->flags & OP_USER);
+			machine->tainted = !read_anywhere(value, at_most(op->size, sizeof(*value)),
+							  address, op->flags & OP_USER);
 		break;
 	case OP_FIELD:
 		*value = expr_field(*value, op->value, op->size, op->flags & OP_SIGNED);
@@ -114,11 +118,16 @@ GLOBAL int expr_step(u32 slot)
 		break;
 	case OP_FETCH_TEXT:
 		if (!machine->tainted)
-			machine->tainted = !read_text(machine->text, at_most(op->size, sizeof(machine->text)), *value, op->flags & OP_USER);
+			machine->tainted =
+				!read_text(machine->text, at_most(op->size, sizeof(machine->text)),
+					   *value, op->flags & OP_USER);
 		break;
 	case OP_MATCH:
 		size = (64 - 8 * op->size) & 63;
-		if ((machine->text[at_most(op->place / sizeof(u64), ARRAY_SIZE(machine->text) - 1)] ^ op->value) << size)
+		if ((machine->text[at_most(op->place / sizeof(u64),
+					   ARRAY_SIZE(machine->text) - 1)] ^
+		     op->value)
+		    << size)
 			*value = false;
 		break;
 	case OP_FILTER:

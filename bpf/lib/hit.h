@@ -8,11 +8,11 @@
 #include "bpf/lib/shared/hit.h"
 #include "bpf/lib/task.h"
 
-#define INSTANCE(field)                                                                \
-	({                                                                             \
-		u64 value_;                                                            \
+#define INSTANCE(field)                                                                   \
+	({                                                                                \
+		u64 value_;                                                               \
 		asm volatile("%0 = %1 ll" : "=r"(value_) : "i"(INSTANCE_MARK + (field))); \
-		value_;                                                                \
+		value_;                                                                   \
 	})
 
 /* Places in struct pt_regs, in words; the lists have a byte for each argument, from the lowest. */
@@ -84,9 +84,12 @@ static __always_inline bool hit_argument(const struct hit *hit, u64 index, u64 *
 
 	if (hit->form != FORM_WORDS && index >= in_registers)
 		return !is_go && read_anywhere(value, sizeof(*value),
-			hit_word(hit, REGISTER_SP) + RETURN_ADDRESS_SIZE + (index - in_registers) * sizeof(u64),
-			hit->form != FORM_KERNEL_REGISTERS);
-	*value = hit_word(hit, hit->form == FORM_WORDS ? index : (u8)((is_go ? GO_ARGUMENTS : C_ARGUMENTS) >> 8 * index));
+					       hit_word(hit, REGISTER_SP) + RETURN_ADDRESS_SIZE +
+						       (index - in_registers) * sizeof(u64),
+					       hit->form != FORM_KERNEL_REGISTERS);
+	*value = hit_word(hit, hit->form == FORM_WORDS
+				       ? index
+				       : (u8)((is_go ? GO_ARGUMENTS : C_ARGUMENTS) >> 8 * index));
 	return true;
 }
 

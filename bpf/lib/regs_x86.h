@@ -23,7 +23,8 @@ static __always_inline u64 kernel_caller(const struct saved_regs *regs)
 }
 
 /* `saved` is a copy of `source`. */
-static __always_inline void regs_by_dwarf_number(u64 regs[DWARF_REGS], const struct saved_regs *saved, struct pt_regs *source)
+static __always_inline void
+regs_by_dwarf_number(u64 regs[DWARF_REGS], const struct saved_regs *saved, struct pt_regs *source)
 {
 	regs[0] = saved->ax;
 	regs[1] = saved->dx;

@@ -13,7 +13,9 @@ int BPF_PROG(switched, bool preempt, struct task_struct *prev, struct task_struc
 {
 	bool runnable = preempt || task_state(prev) == TASK_RUNNING;
 	struct span *begun = runnable && !task_is_idle(prev) ? span_begin(prev) : NULL;
-	struct span *ended = task_is_idle(next) || scope_never_had(next) ? NULL : span_end(next, span_number(next));
+	struct span *ended = task_is_idle(next) || scope_never_had(next)
+				     ? NULL
+				     : span_end(next, span_number(next));
 	u64 now = 0;
 
 	if (begun) {

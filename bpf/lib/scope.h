@@ -52,7 +52,8 @@ static __always_inline bool scope_lists(void *map, const volatile struct id_siev
 /* Such a task was never in the scope, so it has no state that is worth looking for. */
 static __always_inline bool scope_never_had(struct task_struct *task)
 {
-	return runtime.scope.by_pid && !runtime.pidns && !sieve_passes(&sieves.pids, task_pid(task));
+	return runtime.scope.by_pid && !runtime.pidns &&
+	       !sieve_passes(&sieves.pids, task_pid(task));
 }
 
 /* By plain loads, which cost a tenth of what a helper's do. False if it cannot tell. */

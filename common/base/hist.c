@@ -54,6 +54,14 @@ u64 hist_percentile(const struct hist *hist, u32 permille)
 	return hist->max;
 }
 
+void hist_assemble(struct hist *hist, u32 scale, hist_parts *parts)
+{
+	*hist = (struct hist){ .scale = scale };
+	vec_for_each(part, parts)
+		hist_merge_octave(hist, part->index, &part->octave);
+	vec_free(parts);
+}
+
 void hist_merge(struct hist *hist, const struct hist *other)
 {
 	hist->scale = other->scale;

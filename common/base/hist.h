@@ -4,6 +4,7 @@
 
 #include "bpf/lib/shared/hist.h"
 #include "common/base/base.h"
+#include "common/base/vec.h"
 
 struct hist {
 	u32 scale; /* values per unit of a text row */
@@ -12,6 +13,17 @@ struct hist {
 };
 
 void hist_merge_octave(struct hist *hist, u32 index, const struct hist_octave *octave);
+
+/* A whole histogram is 6 KB, too much to keep for each of many thousand keys. */
+struct hist_part {
+	u32 index;
+	struct hist_octave octave;
+};
+
+typedef VEC(struct hist_part) hist_parts;
+
+/* Starts the histogram afresh from the parts, and frees them. */
+void hist_assemble(struct hist *hist, u32 scale, hist_parts *parts);
 
 /* Both have the same scale, unless the first is still all zero. */
 void hist_merge(struct hist *hist, const struct hist *other);

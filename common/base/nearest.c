@@ -15,7 +15,8 @@ static u32 edit_distance(const char *wanted, const char *name, size_t length)
 
 		row[0] += cost;
 		for (size_t i = 1; i <= length; i++) {
-			u32 replaced = diagonal + (cost && tolower((u8)wanted[at]) != tolower((u8)name[i - 1]));
+			u32 replaced = diagonal + (cost && tolower((u8)wanted[at]) !=
+								   tolower((u8)name[i - 1]));
 
 			diagonal = row[i];
 			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + cost);

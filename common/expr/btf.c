@@ -29,7 +29,8 @@ const struct btf_type *btf_bare_type(const struct btf_source *source, u32 *id)
 
 		if (kind == BTF_KIND_FWD)
 			*id = source->find(source->context, btf_text(source, type->name_off),
-					   BTF_INFO_KFLAG(type->info) ? BTF_KIND_UNION : BTF_KIND_STRUCT);
+					   BTF_INFO_KFLAG(type->info) ? BTF_KIND_UNION
+								      : BTF_KIND_STRUCT);
 		else if (kind == BTF_KIND_TYPEDEF || is_qualifier(kind))
 			*id = type->type;
 		else
@@ -40,11 +41,13 @@ const struct btf_type *btf_bare_type(const struct btf_source *source, u32 *id)
 
 static bool is_record(const struct btf_type *type)
 {
-	return BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT || BTF_INFO_KIND(type->info) == BTF_KIND_UNION;
+	return BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT ||
+	       BTF_INFO_KIND(type->info) == BTF_KIND_UNION;
 }
 
 void btf_visit_fields(const struct btf_source *source, u32 id,
-		      void (*visit)(void *context, const char *name, struct btf_field field), void *context)
+		      void (*visit)(void *context, const char *name, struct btf_field field),
+		      void *context)
 {
 	struct {
 		const struct btf_type *type;
@@ -63,13 +66,15 @@ void btf_visit_fields(const struct btf_source *source, u32 id,
 		member += open[depth].next++;
 		field = (struct btf_field){ member->type, member->offset };
 		if (BTF_INFO_KFLAG(type->info))
-			field = (struct btf_field){ member->type, BTF_MEMBER_BIT_OFFSET(member->offset),
+			field = (struct btf_field){ member->type,
+						    BTF_MEMBER_BIT_OFFSET(member->offset),
 						    BTF_MEMBER_BITFIELD_SIZE(member->offset) };
 		field.bit_offset += open[depth].bit_offset;
 		if (member->name_off)
 			visit(context, btf_text(source, member->name_off), field);
 		else if (depth + 1 < NESTING_MAX)
-			open[++depth] = (typeof(*open)){ btf_bare_type(source, &field.type), 0, field.bit_offset };
+			open[++depth] = (typeof(*open)){ btf_bare_type(source, &field.type), 0,
+							 field.bit_offset };
 	}
 }
 
@@ -89,7 +94,8 @@ static void match_field(void *context, const char *name, struct btf_field field)
 	}
 }
 
-bool btf_find_field(const struct btf_source *source, u32 id, const char *name, struct btf_field *field)
+bool btf_find_field(const struct btf_source *source, u32 id, const char *name,
+		    struct btf_field *field)
 {
 	struct search search = { name, field };
 
@@ -112,14 +118,18 @@ u32 btf_words(const struct btf_source *source, u32 id)
 {
 	const struct btf_type *type = btf_bare_type(source, &id);
 
-	return is_record(type) || BTF_INFO_KIND(type->info) == BTF_KIND_INT ? (type->size + 7) / 8 : 1;
+	return is_record(type) || BTF_INFO_KIND(type->info) == BTF_KIND_INT ? (type->size + 7) / 8
+									    : 1;
 }
 
 void btf_declare(const struct btf_source *source, u32 id, const char *name, struct buf *out)
 {
-	static const char *const keywords[32] = { [BTF_KIND_UNKN] = "void", [BTF_KIND_STRUCT] = "struct ", [BTF_KIND_UNION] = "union ",
-		[BTF_KIND_FWD] = "struct ", [BTF_KIND_ENUM] = "enum ", [BTF_KIND_ENUM64] = "enum ",
-		[BTF_KIND_FUNC_PROTO] = "function" };
+	static const char *const keywords[32] = {
+		[BTF_KIND_UNKN] = "void",	   [BTF_KIND_STRUCT] = "struct ",
+		[BTF_KIND_UNION] = "union ",	   [BTF_KIND_FWD] = "struct ",
+		[BTF_KIND_ENUM] = "enum ",	   [BTF_KIND_ENUM64] = "enum ",
+		[BTF_KIND_FUNC_PROTO] = "function"
+	};
 	const struct btf_type *type = type_of(source, id);
 	bool is_const = false;
 	size_t stars = 0;
@@ -132,8 +142,9 @@ void btf_declare(const struct btf_source *source, u32 id, const char *name, stru
 		stars += kind == BTF_KIND_PTR;
 		is_const = kind == BTF_KIND_CONST || (is_const && kind != BTF_KIND_PTR);
 	}
-	buf_printf(out, "%s%s%s%s", is_const ? "const " : "", keywords[BTF_INFO_KIND(type->info)] ?: "",
-		   btf_text(source, type->name_off), stars || *name ? " " : "");
+	buf_printf(out, "%s%s%s%s", is_const ? "const " : "",
+		   keywords[BTF_INFO_KIND(type->info)] ?: "", btf_text(source, type->name_off),
+		   stars || *name ? " " : "");
 	buf_fill(out, '*', stars);
 	buf_puts(out, name);
 }

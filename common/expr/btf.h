@@ -22,9 +22,11 @@ struct btf_field {
 const struct btf_type *btf_bare_type(const struct btf_source *source, u32 *id);
 const char *btf_text(const struct btf_source *source, u32 offset);
 /* These two also look into unnamed members. */
-bool btf_find_field(const struct btf_source *source, u32 id, const char *name, struct btf_field *field);
+bool btf_find_field(const struct btf_source *source, u32 id, const char *name,
+		    struct btf_field *field);
 void btf_visit_fields(const struct btf_source *source, u32 id,
-		      void (*visit)(void *context, const char *name, struct btf_field field), void *context);
+		      void (*visit)(void *context, const char *name, struct btf_field field),
+		      void *context);
 /* A prototype's parameters. */
 const struct btf_param *btf_parameters(const struct btf_source *source, u32 prototype, u32 *count);
 /* How many registers an argument of this type takes. */

@@ -43,7 +43,13 @@ struct value {
 struct parameter {
 	char name[NAME_SIZE];
 	const struct type *type;
-	enum { BY_REGISTER, BY_FIELD, BY_LOCATOR, BY_RELATIVE_LOCATOR, BY_OPERAND } way;
+	enum {
+		BY_REGISTER,
+		BY_FIELD,
+		BY_LOCATOR,
+		BY_RELATIVE_LOCATOR,
+		BY_OPERAND
+	} way;
 	u32 position; /* a register's number, or an offset in the record or in the operands */
 	u32 size;
 };
@@ -94,11 +100,14 @@ struct value value_constant(struct compiler *compiler, u32 at, u64 constant);
 /* Leaves a number in the register: for an array, its address. */
 struct value value_load(struct compiler *compiler, u32 at, struct value value);
 struct value value_address(struct compiler *compiler, u32 at, struct value value);
-struct value value_cast(struct compiler *compiler, u32 at, struct value value, const struct type *type);
+struct value value_cast(struct compiler *compiler, u32 at, struct value value,
+			const struct type *type);
 struct value value_dereference(struct compiler *compiler, u32 at, struct value value);
-struct value value_member(struct compiler *compiler, struct value record, const char *name, const char *where);
+struct value value_member(struct compiler *compiler, struct value record, const char *name,
+			  const char *where);
 /* Both are loaded; the right one is in the next register. */
-struct value value_combine(struct compiler *compiler, u32 at, u32 code, struct value left, struct value right);
+struct value value_combine(struct compiler *compiler, u32 at, u32 code, struct value left,
+			   struct value right);
 /* Compares the string that register `from` leads to with a literal. */
 struct value value_match(struct compiler *compiler, u32 at, u32 from, struct value text,
 			 struct value literal, bool whole);

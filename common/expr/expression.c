@@ -8,16 +8,30 @@ static const struct binary_operator {
 	int precedence;
 	enum expr_code code;
 } operators[] = {
-	{ "||", 1, OP_JUMP_UNLESS_ZERO }, { "&&", 2, OP_JUMP_IF_ZERO }, { "|", 3, OP_OR },
-	{ "^", 4, OP_XOR }, { "&", 5, OP_AND }, { "==", 6, OP_EQUAL }, { "!=", 6, OP_UNEQUAL },
-	{ "<<", 8, OP_SHIFT_LEFT }, { ">>", 8, OP_SHIFT_RIGHT }, { "<=", 7, OP_AT_MOST },
-	{ ">=", 7, OP_AT_LEAST }, { "<", 7, OP_LESS }, { ">", 7, OP_GREATER }, { "+", 9, OP_ADD },
-	{ "-", 9, OP_SUBTRACT }, { "*", 10, OP_MULTIPLY }, { "/", 10, OP_DIVIDE }, { "%", 10, OP_REMAINDER },
+	{ "||", 1, OP_JUMP_UNLESS_ZERO },
+	{ "&&", 2, OP_JUMP_IF_ZERO },
+	{ "|", 3, OP_OR },
+	{ "^", 4, OP_XOR },
+	{ "&", 5, OP_AND },
+	{ "==", 6, OP_EQUAL },
+	{ "!=", 6, OP_UNEQUAL },
+	{ "<<", 8, OP_SHIFT_LEFT },
+	{ ">>", 8, OP_SHIFT_RIGHT },
+	{ "<=", 7, OP_AT_MOST },
+	{ ">=", 7, OP_AT_LEAST },
+	{ "<", 7, OP_LESS },
+	{ ">", 7, OP_GREATER },
+	{ "+", 9, OP_ADD },
+	{ "-", 9, OP_SUBTRACT },
+	{ "*", 10, OP_MULTIPLY },
+	{ "/", 10, OP_DIVIDE },
+	{ "%", 10, OP_REMAINDER },
 };
 
 static struct value parse_unary(struct compiler *compiler, u32 at);
 
-static struct value with_constant(struct compiler *compiler, u32 at, u32 code, struct value value, u64 constant)
+static struct value with_constant(struct compiler *compiler, u32 at, u32 code, struct value value,
+				  u64 constant)
 {
 	value = value_load(compiler, at, value);
 	return value_combine(compiler, at, code, value, value_constant(compiler, at + 1, constant));
@@ -35,7 +49,8 @@ static struct value parse_prefix_test(struct compiler *compiler, u32 at)
 				: value_match(compiler, at, at, first, second, false);
 }
 
-static struct value parse_call(struct compiler *compiler, u32 at, const char *name, const char *where)
+static struct value parse_call(struct compiler *compiler, u32 at, const char *name,
+			       const char *where)
 {
 	struct value value;
 
@@ -43,7 +58,8 @@ static struct value parse_call(struct compiler *compiler, u32 at, const char *na
 		return parse_prefix_test(compiler, at);
 	if (!streq(name, "str") && !streq(name, "ntohs") &&
 	    complain(compiler, where, "there is no function '%s' here", name))
-		error_set_fix("there are str(), ntohs() and STRCMP(); and around a whole value, ksym()");
+		error_set_fix(
+			"there are str(), ntohs() and STRCMP(); and around a whole value, ksym()");
 	value = expression_parse(compiler, at);
 	scan_expect(compiler, ")");
 	if (streq(name, "str"))
@@ -149,7 +165,8 @@ static struct value parse_unary(struct compiler *compiler, u32 at)
 	struct value value = { &type_long, scan_place(compiler) };
 
 	if (++compiler->nesting > EXPR_NESTING_MAX)
-		complain(compiler, value.where, "this is nested more than %d deep", EXPR_NESTING_MAX);
+		complain(compiler, value.where, "this is nested more than %d deep",
+			 EXPR_NESTING_MAX);
 	else
 		value = parse_prefixed(compiler, at);
 	compiler->nesting--;
@@ -167,7 +184,8 @@ static const struct binary_operator *next_operator(struct compiler *compiler)
 static struct value parse_binary(struct compiler *compiler, u32 at, int precedence);
 
 /* What the right side would read may be readable only if the left side holds. */
-static struct value parse_logical(struct compiler *compiler, u32 at, const struct binary_operator *operator, struct value left)
+static struct value parse_logical(struct compiler *compiler, u32 at,
+				  const struct binary_operator *operator, struct value left)
 {
 	struct expr_program *program = compiler->program;
 	struct value right;
@@ -179,10 +197,13 @@ static struct value parse_logical(struct compiler *compiler, u32 at, const struc
 	right = value_load(compiler, at, parse_binary(compiler, at, operator->precedence + 1));
 	if (!compiler->err)
 		program->ops.at[jump].value = program->ops.len - jump - 1;
-	return with_constant(compiler, at, OP_UNEQUAL, (struct value){ &type_long, left.where, .from_user = right.from_user }, 0);
+	return with_constant(compiler, at, OP_UNEQUAL,
+			     (struct value){ &type_long, left.where, .from_user = right.from_user },
+			     0);
 }
 
-static struct value parse_right_side(struct compiler *compiler, u32 at, const struct binary_operator *operator, struct value left)
+static struct value parse_right_side(struct compiler *compiler, u32 at,
+				     const struct binary_operator *operator, struct value left)
 {
 	bool tests_equality = operator->code == OP_EQUAL || operator->code == OP_UNEQUAL;
 	struct value right;
@@ -191,10 +212,12 @@ static struct value parse_right_side(struct compiler *compiler, u32 at, const st
 		right = parse_binary(compiler, at + 1, operator->precedence + 1);
 		left = left.is_literal ? value_match(compiler, at, at + 1, right, left, true)
 				       : value_match(compiler, at, at, left, right, true);
-		return operator->code == OP_EQUAL ? left : with_constant(compiler, at, OP_EQUAL, left, 0);
+		return operator->code == OP_EQUAL ? left
+						  : with_constant(compiler, at, OP_EQUAL, left, 0);
 	}
 	left = value_load(compiler, at, left);
-	right = value_load(compiler, at + 1, parse_binary(compiler, at + 1, operator->precedence + 1));
+	right = value_load(compiler, at + 1,
+			   parse_binary(compiler, at + 1, operator->precedence + 1));
 	return value_combine(compiler, at, operator->code, left, right);
 }
 
@@ -202,9 +225,11 @@ static struct value parse_binary(struct compiler *compiler, u32 at, int preceden
 {
 	struct value value = parse_unary(compiler, at);
 
-	for (const struct binary_operator *next; (next = next_operator(compiler)) && next->precedence >= precedence;) {
+	for (const struct binary_operator *next;
+	     (next = next_operator(compiler)) && next->precedence >= precedence;) {
 		scan_accept(compiler, next->symbol);
-		value = next->code < OP_ADD ? parse_logical(compiler, at, next, value) : parse_right_side(compiler, at, next, value);
+		value = next->code < OP_ADD ? parse_logical(compiler, at, next, value)
+					    : parse_right_side(compiler, at, next, value);
 	}
 	return value;
 }

@@ -29,7 +29,10 @@ static void write_real(const struct expr_item *item, u64 bits, struct buf *out)
 		float narrow;
 	} real = { bits };
 
-	buf_printf(out, item->conversion == 'f' ? "%.*f" : item->conversion == 'e' ? "%.*e" : "%.*g",
+	buf_printf(out,
+		   item->conversion == 'f'   ? "%.*f"
+		   : item->conversion == 'e' ? "%.*e"
+					     : "%.*g",
 		   item->precision, item->size == sizeof(float) ? real.narrow : real.wide);
 }
 
@@ -37,9 +40,11 @@ static void write_integer(const struct expr_item *item, u64 number, struct buf *
 {
 	char format[16];
 
-	snprintf(format, sizeof(format), "%%%s%s%s*ll%c", item->alternate ? "#" : "", item->plus ? "+" : "",
-		 item->zeros && !item->left ? "0" : "-",
-		 item->conversion ?: item->style == ITEM_SIGNED ? 'd' : 'u');
+	snprintf(format, sizeof(format), "%%%s%s%s*ll%c", item->alternate ? "#" : "",
+		 item->plus ? "+" : "", item->zeros && !item->left ? "0" : "-",
+		 item->conversion
+			 ?: item->style == ITEM_SIGNED ? 'd'
+						       : 'u');
 	if (item->conversion == 'c')
 		buf_printf(out, (u8)number ? "%c" : "\\x%02x", (u8)number);
 	else
@@ -59,8 +64,9 @@ void fetched_write_item(const struct fetched *fetched, size_t index, struct buf 
 		write_real(item, fetched_number(fetched, index), out);
 	else if (item->style == ITEM_SIGNED || item->style == ITEM_UNSIGNED)
 		write_integer(item, fetched_number(fetched, index), out);
-	else if (!is_symbol || !fetched->name_address(fetched->context, item->style == ITEM_KERNEL_SYMBOL,
-						      fetched_number(fetched, index), out))
+	else if (!is_symbol ||
+		 !fetched->name_address(fetched->context, item->style == ITEM_KERNEL_SYMBOL,
+					fetched_number(fetched, index), out))
 		buf_printf(out, "0x%llx", fetched_number(fetched, index));
 }
 

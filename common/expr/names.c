@@ -12,9 +12,10 @@ static const struct {
 	const char *name;
 	enum expr_fact fact;
 } facts[] = {
-	{ "pid", FACT_PID },   { "tgid", FACT_PID },  { "tid", FACT_TID },   { "ppid", FACT_PPID },
-	{ "uid", FACT_UID },   { "gid", FACT_GID },   { "cpu", FACT_CPU },   { "comm", FACT_COMM },
-	{ "task", FACT_TASK }, { "nsecs", FACT_TIME }, { "latency", FACT_LATENCY },
+	{ "pid", FACT_PID },	{ "tgid", FACT_PID },	     { "tid", FACT_TID },
+	{ "ppid", FACT_PPID },	{ "uid", FACT_UID },	     { "gid", FACT_GID },
+	{ "cpu", FACT_CPU },	{ "comm", FACT_COMM },	     { "task", FACT_TASK },
+	{ "nsecs", FACT_TIME }, { "latency", FACT_LATENCY },
 };
 
 static void declare(struct compiler *compiler, const char *name, struct parameter parameter)
@@ -32,8 +33,11 @@ static void declare_prototype(struct compiler *compiler)
 
 	for (u32 i = place->kind == PROBE_TRACEPOINT; i < count; i++) {
 		declare(compiler, btf_text(place->types, parameters[i].name_off),
-			(struct parameter){ .type = type_from_btf(compiler, parameters[i].type), .position = position });
-		position += place->kind == PROBE_TRACEPOINT ? 1 : btf_words(place->types, parameters[i].type);
+			(struct parameter){ .type = type_from_btf(compiler, parameters[i].type),
+					    .position = position });
+		position += place->kind == PROBE_TRACEPOINT
+				    ? 1
+				    : btf_words(place->types, parameters[i].type);
 	}
 	id = btf_bare_type(place->types, &id)->type;
 	compiler->result = id ? type_from_btf(compiler, id) : NULL;
@@ -42,14 +46,19 @@ static void declare_prototype(struct compiler *compiler)
 /* A system call's fields all have eight bytes and no sign, whatever their types say. */
 static const struct type *type_of_field(struct compiler *compiler, const struct record_field *field)
 {
-	struct compiler inner = { .place = compiler->place, .text = field->type, .at = field->type, .types = compiler->types };
+	struct compiler inner = { .place = compiler->place,
+				  .text = field->type,
+				  .at = field->type,
+				  .types = compiler->types };
 	const struct type *type = type_parse(&inner, true);
 
 	compiler->types = inner.types;
 	if (field->is_array)
-		return type_make(compiler, (struct type){ TYPE_ARRAY, field->is_locator ? 0 : field->size,
-							  .element = type ?: &type_void });
-	if (type && type->size <= field->size && (type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER))
+		return type_make(compiler,
+				 (struct type){ TYPE_ARRAY, field->is_locator ? 0 : field->size,
+						.element = type ?: &type_void });
+	if (type && type->size <= field->size &&
+	    (type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER))
 		return type;
 	return type_integer(compiler, field->size, field->is_signed);
 }
@@ -61,9 +70,12 @@ static void declare_record(struct compiler *compiler)
 
 	while (record_next_field(&format, &field))
 		if (!streq(field.name, "__syscall_nr"))
-			declare(compiler, field.name, (struct parameter){ .type = type_of_field(compiler, &field),
-				.way = field.is_relative ? BY_RELATIVE_LOCATOR : field.is_locator ? BY_LOCATOR : BY_FIELD,
-				.position = field.offset });
+			declare(compiler, field.name,
+				(struct parameter){ .type = type_of_field(compiler, &field),
+						    .way = field.is_relative  ? BY_RELATIVE_LOCATOR
+							   : field.is_locator ? BY_LOCATOR
+									      : BY_FIELD,
+						    .position = field.offset });
 }
 
 void parameters_declare(struct compiler *compiler)
@@ -99,7 +111,8 @@ void parameters_parse(struct compiler *compiler)
 	compiler->declared = true;
 	while (type) {
 		scan_name(compiler, name);
-		declare(compiler, name, (struct parameter){ .type = type, .position = compiler->parameters.len });
+		declare(compiler, name,
+			(struct parameter){ .type = type, .position = compiler->parameters.len });
 		if (!scan_accept(compiler, ","))
 			break;
 		type = type_parse(compiler, true);
@@ -148,7 +161,8 @@ static void list_names(const struct compiler *compiler, bool with_facts)
 		if (compiler->place->format)
 			buf_join(&names, ", ", name);
 		else
-			buf_printf(&names, "%sarg%zu%s%s", i ? ", " : "", i + 1, *name ? " or " : "", name);
+			buf_printf(&names, "%sarg%zu%s%s", i ? ", " : "", i + 1,
+				   *name ? " or " : "", name);
 	}
 	if (!compiler->declared)
 		buf_printf(&names, "arg1 to arg%d", HIT_ARGUMENTS_MAX);
@@ -170,26 +184,34 @@ static struct value fact_value(struct compiler *compiler, u32 at, enum expr_fact
 	if (fact == FACT_COMM)
 		return (struct value){ &comm, .in_memory = true };
 	if (fact == FACT_TASK)
-		return (struct value){ type_pointer(compiler, type_from_btf(compiler, types->find(types->context, "task_struct", BTF_KIND_STRUCT))) };
+		return (struct value){ type_pointer(
+			compiler, type_from_btf(compiler, types->find(types->context, "task_struct",
+								      BTF_KIND_STRUCT))) };
 	return (struct value){ &type_long };
 }
 
 /* What a register holds beyond its type is not to be trusted. */
-static struct value register_value(struct compiler *compiler, u32 at, const struct type *type, const char *where)
+static struct value register_value(struct compiler *compiler, u32 at, const struct type *type,
+				   const char *where)
 {
-	struct value value = { &type_untyped, where, .from_user = compiler->place->kind >= PROBE_USER_FUNCTION };
+	struct value value = { &type_untyped, where,
+			       .from_user = compiler->place->kind >= PROBE_USER_FUNCTION };
 
 	if (type->kind == TYPE_REAL) {
-		complain(compiler, where, "the kernel does not show a probe the floating-point registers");
+		complain(compiler, where,
+			 "the kernel does not show a probe the floating-point registers");
 		return value;
 	}
 	/* A struct of one number, such as kuid_t, is that number. */
 	if (type->kind == TYPE_RECORD && type->size <= sizeof(u64))
 		type = type_integer(compiler, type->size, false);
-	return type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER ? value_cast(compiler, at, value, type) : value;
+	return type->kind == TYPE_INTEGER || type->kind == TYPE_POINTER
+		       ? value_cast(compiler, at, value, type)
+		       : value;
 }
 
-static struct value field_value(struct compiler *compiler, u32 at, const struct parameter *parameter)
+static struct value field_value(struct compiler *compiler, u32 at,
+				const struct parameter *parameter)
 {
 	struct value value = { parameter->type, .in_memory = true, .offset = parameter->position };
 
@@ -197,13 +219,15 @@ static struct value field_value(struct compiler *compiler, u32 at, const struct 
 	if (parameter->way == BY_FIELD)
 		return value;
 	fact_value(compiler, at + 1, FACT_CONTEXT);
-	emit(compiler, at + 1, (struct expr_op){ OP_LOAD, .size = sizeof(u16), .value = parameter->position });
+	emit(compiler, at + 1,
+	     (struct expr_op){ OP_LOAD, .size = sizeof(u16), .value = parameter->position });
 	emit(compiler, at, (struct expr_op){ OP_ADD });
 	value.offset = parameter->way == BY_LOCATOR ? 0 : parameter->position + sizeof(u32);
 	return value;
 }
 
-static struct value parameter_value(struct compiler *compiler, u32 at, const struct parameter *parameter, const char *where)
+static struct value parameter_value(struct compiler *compiler, u32 at,
+				    const struct parameter *parameter, const char *where)
 {
 	if (parameter->way == BY_OPERAND) {
 		operand_fetch(compiler, at, parameter);
@@ -211,15 +235,19 @@ static struct value parameter_value(struct compiler *compiler, u32 at, const str
 	}
 	if (parameter->way != BY_REGISTER)
 		return field_value(compiler, at, parameter);
-	if (parameter->position >= (compiler->place->on_return ? ACTIVATION_ARGUMENTS : HIT_ARGUMENTS_MAX))
-		complain(compiler, where, "only the first %d arguments can be read, and %d at a return", HIT_ARGUMENTS_MAX, ACTIVATION_ARGUMENTS);
+	if (parameter->position >=
+	    (compiler->place->on_return ? ACTIVATION_ARGUMENTS : HIT_ARGUMENTS_MAX))
+		complain(compiler, where,
+			 "only the first %d arguments can be read, and %d at a return",
+			 HIT_ARGUMENTS_MAX, ACTIVATION_ARGUMENTS);
 	emit(compiler, at, (struct expr_op){ OP_ARGUMENT, .value = parameter->position });
 	return register_value(compiler, at, parameter->type, where);
 }
 
 static struct value result_value(struct compiler *compiler, u32 at, const char *where)
 {
-	const struct parameter *field = compiler->place->format ? parameter_named(compiler, "ret") : NULL;
+	const struct parameter *field =
+		compiler->place->format ? parameter_named(compiler, "ret") : NULL;
 
 	if (field)
 		return field_value(compiler, at, field);
@@ -231,7 +259,8 @@ static struct value result_value(struct compiler *compiler, u32 at, const char *
 	return register_value(compiler, at, compiler->result ?: &type_untyped, where);
 }
 
-static const struct parameter *find_parameter(struct compiler *compiler, const char *name, const char *where, struct parameter *undeclared)
+static const struct parameter *find_parameter(struct compiler *compiler, const char *name,
+					      const char *where, struct parameter *undeclared)
 {
 	const struct parameter *parameter = parameter_named(compiler, name);
 	bool is_member = streq(name, "args");
@@ -244,11 +273,17 @@ static const struct parameter *find_parameter(struct compiler *compiler, const c
 		where = scan_place(compiler);
 		scan_name(compiler, member);
 		parameter = parameter_named(compiler, name = member);
-	} else if (compiler->place->format && !after_prefix(compiler->place->name, "syscalls:") && parse_argument_number(name, &number)) {
-		complain(compiler, where, "a probe reads either a tracepoint's arguments or the fields of its record");
+	} else if (compiler->place->format && !after_prefix(compiler->place->name, "syscalls:") &&
+		   parse_argument_number(name, &number)) {
+		complain(
+			compiler, where,
+			"a probe reads either a tracepoint's arguments or the fields of its record");
 	} else if (parse_argument_number(name, &number) && number && number <= PARAMETERS_MAX) {
 		*undeclared = (struct parameter){ .type = &type_untyped, .position = number - 1 };
-		parameter = !compiler->declared ? undeclared : number <= compiler->parameters.len ? &compiler->parameters.at[number - 1] : NULL;
+		parameter = !compiler->declared ? undeclared
+			    : number <= compiler->parameters.len
+				    ? &compiler->parameters.at[number - 1]
+				    : NULL;
 	}
 	if (!parameter && complain(compiler, where, "%s has no '%s'", compiler->place->name, name))
 		list_names(compiler, !is_member);

@@ -13,7 +13,11 @@
 #define ARM64_SP 31
 
 struct operand {
-	enum { IMMEDIATE, IN_REGISTER, IN_MEMORY } kind;
+	enum {
+		IMMEDIATE,
+		IN_REGISTER,
+		IN_MEMORY
+	} kind;
 	int base, index;
 	u64 scale, number;
 	u32 low_bit;
@@ -34,7 +38,8 @@ void operands_declare(struct compiler *compiler)
 {
 	const char *all = compiler->place->operands;
 
-	for (const char *at = all; *(at += strspn(at, " ")) && compiler->parameters.len < PARAMETERS_MAX;) {
+	for (const char *at = all;
+	     *(at += strspn(at, " ")) && compiler->parameters.len < PARAMETERS_MAX;) {
 		const char *end = at + operand_length(at), *rest = at + (*at == '-');
 		struct parameter parameter = { .type = &type_untyped, .way = BY_OPERAND };
 		u64 size = 0;
@@ -54,8 +59,9 @@ void operands_declare(struct compiler *compiler)
 
 static int x86_register(const char *name, u32 *low_bit)
 {
-	static const char *const names[] = { "r15", "r14", "r13", "r12", "bp", "bx", "r11", "r10", "r9", "r8",
-		"ax", "cx", "dx", "si", "di", "", "ip", "", "", "sp" };
+	static const char *const names[] = { "r15", "r14", "r13", "r12", "bp", "bx", "r11",
+					     "r10", "r9",  "r8",  "ax",	 "cx", "dx", "si",
+					     "di",  "",	   "ip",  "",	 "",   "sp" };
 	char core[8] = "";
 
 	if (name[0] == 'r' && isdigit((u8)name[1])) {
@@ -82,7 +88,8 @@ static bool scan_register(const char **at, int *place, u32 *low_bit)
 	snprintf(name, sizeof(name), "%.*s", (int)length, *at + is_x86);
 	if (is_x86)
 		*place = x86_register(name, low_bit);
-	else if ((*name == 'x' || *name == 'w') && parse_u64(name + 1, &number) && number < ARM64_SP)
+	else if ((*name == 'x' || *name == 'w') && parse_u64(name + 1, &number) &&
+		 number < ARM64_SP)
 		*place = (int)number;
 	else
 		*place = streq(name, "sp") ? ARM64_SP : NO_REGISTER;
@@ -105,7 +112,9 @@ static bool scan_sum(const struct expr_place *place, const char **at, struct ope
 		snprintf(name, sizeof(name), "%.*s", (int)length, *at);
 		term = strtoull(name, &end, 0);
 		if (!length || *end) {
-			term = negative || operand->has_symbol ? 0 : place->find_symbol(place->context, name);
+			term = negative || operand->has_symbol
+				       ? 0
+				       : place->find_symbol(place->context, name);
 			operand->has_symbol = true;
 			if (!term)
 				return false;
@@ -142,14 +151,16 @@ static bool scan_x86_address(const char **at, struct operand *operand)
 }
 
 /* "[BASE]", "[BASE, OFFSET]" or "[BASE, INDEX, lsl SHIFT]" */
-static bool scan_arm64_address(const struct expr_place *place, const char **at, struct operand *operand)
+static bool scan_arm64_address(const struct expr_place *place, const char **at,
+			       struct operand *operand)
 {
 	u64 shift = 0;
 	u32 unused;
 
 	if (!scan_register(at, &operand->base, &unused))
 		return false;
-	if (skip(at, ", ") && !(**at == 'x' ? scan_register(at, &operand->index, &unused) : scan_sum(place, at, operand)))
+	if (skip(at, ", ") && !(**at == 'x' ? scan_register(at, &operand->index, &unused)
+					    : scan_sum(place, at, operand)))
 		return false;
 	if (skip(at, ", lsl ") && (skip(at, "#"), !scan_u64(at, &shift)))
 		return false;
@@ -168,13 +179,15 @@ static bool parse(const struct expr_place *place, const char *at, struct operand
 		return scan_arm64_address(place, &at, operand) && !*at;
 	if (skip(&at, "$") || !at[strspn(at, "-#0123456789")])
 		operand->kind = IMMEDIATE;
-	return *at && scan_sum(place, &at, operand) && (!skip(&at, "(") || scan_x86_address(&at, operand)) && !*at;
+	return *at && scan_sum(place, &at, operand) &&
+	       (!skip(&at, "(") || scan_x86_address(&at, operand)) && !*at;
 }
 
 static void fetch_register(struct compiler *compiler, u32 at, int place)
 {
 	emit(compiler, at, (struct expr_op){ OP_FACT, .value = FACT_CONTEXT });
-	emit(compiler, at, (struct expr_op){ OP_LOAD, .size = sizeof(u64), .value = place * sizeof(u64) });
+	emit(compiler, at,
+	     (struct expr_op){ OP_LOAD, .size = sizeof(u64), .value = place * sizeof(u64) });
 }
 
 static void add_register(struct compiler *compiler, u32 at, int place, u64 scale)
@@ -193,7 +206,8 @@ static void add_register(struct compiler *compiler, u32 at, int place, u64 scale
 void operand_fetch(struct compiler *compiler, u32 at, const struct parameter *parameter)
 {
 	const struct expr_place *place = compiler->place;
-	char *text = str_format("%.*s", (int)parameter->size, place->operands + parameter->position);
+	char *text =
+		str_format("%.*s", (int)parameter->size, place->operands + parameter->position);
 	const struct type *type = parameter->type;
 	struct operand operand;
 	bool known = parse(place, text, &operand);
@@ -206,13 +220,17 @@ void operand_fetch(struct compiler *compiler, u32 at, const struct parameter *pa
 	if (operand.kind == IN_REGISTER) {
 		fetch_register(compiler, at, operand.base);
 	} else {
-		value_constant(compiler, at, operand.number - (operand.has_symbol ? place->address : 0));
+		value_constant(compiler, at,
+			       operand.number - (operand.has_symbol ? place->address : 0));
 		add_register(compiler, at, operand.has_symbol ? X86_IP : NO_REGISTER, 1);
 		add_register(compiler, at, operand.base, 1);
 		add_register(compiler, at, operand.index, operand.scale);
 	}
 	if (operand.kind == IN_MEMORY)
-		emit(compiler, at, (struct expr_op){ OP_LOAD, .flags = OP_USER, .size = type->size });
+		emit(compiler, at,
+		     (struct expr_op){ OP_LOAD, .flags = OP_USER, .size = type->size });
 	if (type->size < sizeof(u64))
-		emit(compiler, at, (struct expr_op){ OP_FIELD, .flags = type->is_signed * OP_SIGNED, .size = 8 * type->size, .value = operand.low_bit });
+		emit(compiler, at,
+		     (struct expr_op){ OP_FIELD, .flags = type->is_signed * OP_SIGNED,
+				       .size = 8 * type->size, .value = operand.low_bit });
 }

@@ -6,7 +6,8 @@
 
 #define WIDTH_MAX 256
 
-static void add_item(struct compiler *compiler, struct expr_item item, struct expr_op op, const char *where)
+static void add_item(struct compiler *compiler, struct expr_item item, struct expr_op op,
+		     const char *where)
 {
 	struct expr_program *program = compiler->program;
 
@@ -17,34 +18,42 @@ static void add_item(struct compiler *compiler, struct expr_item item, struct ex
 	if (program->items.len == EXPR_ITEMS_MAX)
 		complain(compiler, where, "a probe has room for %d values", EXPR_ITEMS_MAX);
 	else if (program->data_size > EXPR_DATA_SIZE)
-		complain(compiler, where, "a probe's values have room for %d bytes: lower --string-size", EXPR_DATA_SIZE);
+		complain(compiler, where,
+			 "a probe's values have room for %d bytes: lower --string-size",
+			 EXPR_DATA_SIZE);
 	else if (op.code)
 		emit(compiler, 0, op);
 	vec_push(&program->items, item);
 }
 
 /* One byte more than is shown tells that a string was cut. */
-static void put_text(struct compiler *compiler, struct expr_item item, struct value value, bool is_bounded)
+static void put_text(struct compiler *compiler, struct expr_item item, struct value value,
+		     bool is_bounded)
 {
-	bool fits = value.type->kind == TYPE_ARRAY && value.type->size && value.type->size <= compiler->request->string_size;
+	bool fits = value.type->kind == TYPE_ARRAY && value.type->size &&
+		    value.type->size <= compiler->request->string_size;
 
 	item.style = ITEM_TEXT;
 	item.size = fits ? value.type->size : compiler->request->string_size;
 	value = value_load(compiler, 0, value);
 	if (value.type->size != sizeof(u64) || value.type->kind == TYPE_REAL)
 		complain(compiler, value.where, "this is a number, and not a string");
-	add_item(compiler, item, (struct expr_op){ OP_PUT_TEXT, .size = item.size + (fits ? 1 : 2),
-		.flags = value.from_user * OP_USER | is_bounded * OP_BOUNDED }, value.where);
+	add_item(compiler, item,
+		 (struct expr_op){ OP_PUT_TEXT, .size = item.size + (fits ? 1 : 2),
+				   .flags = value.from_user * OP_USER | is_bounded * OP_BOUNDED },
+		 value.where);
 }
 
 static void put_number(struct compiler *compiler, struct expr_item item, struct value value)
 {
 	item.size = value.type->size;
-	add_item(compiler, item, (struct expr_op){ OP_PUT_NUMBER, .size = sizeof(u64) }, value.where);
+	add_item(compiler, item, (struct expr_op){ OP_PUT_NUMBER, .size = sizeof(u64) },
+		 value.where);
 }
 
 /* As C would see it. `size` is what the format says, which counts only if nothing else does. */
-static struct value fit_to_conversion(struct compiler *compiler, struct value value, u32 size, bool is_signed)
+static struct value fit_to_conversion(struct compiler *compiler, struct value value, u32 size,
+				      bool is_signed)
 {
 	if (value.type->kind != TYPE_UNTYPED && size >= sizeof(int)) {
 		if (is_signed || !value.type->is_signed)
@@ -54,18 +63,24 @@ static struct value fit_to_conversion(struct compiler *compiler, struct value va
 	return value_cast(compiler, 0, value, type_integer(compiler, size, is_signed));
 }
 
-static void put_converted(struct compiler *compiler, struct expr_item item, struct value value, u32 size)
+static void put_converted(struct compiler *compiler, struct expr_item item, struct value value,
+			  u32 size)
 {
 	bool is_real = strchr("feg", item.conversion), is_signed = item.conversion == 'd';
 
 	value = value_load(compiler, 0, value);
 	if (is_real != (value.type->kind == TYPE_REAL))
-		complain(compiler, value.where, "this is %sa floating-point number, so %%%c does not fit it", is_real ? "not " : "", item.conversion);
+		complain(compiler, value.where,
+			 "this is %sa floating-point number, so %%%c does not fit it",
+			 is_real ? "not " : "", item.conversion);
 	if (strchr("duxXoc", item.conversion)) {
 		value = fit_to_conversion(compiler, value, size, is_signed);
 		item.style = is_signed ? ITEM_SIGNED : ITEM_UNSIGNED;
 	} else {
-		item.style = is_real ? ITEM_REAL : item.conversion == 'K' ? ITEM_KERNEL_SYMBOL : item.conversion == 'U' ? ITEM_USER_SYMBOL : ITEM_POINTER;
+		item.style = is_real		      ? ITEM_REAL
+			     : item.conversion == 'K' ? ITEM_KERNEL_SYMBOL
+			     : item.conversion == 'U' ? ITEM_USER_SYMBOL
+						      : ITEM_POINTER;
 	}
 	put_number(compiler, item, value);
 }
@@ -77,7 +92,8 @@ static bool parse_wrapper(struct compiler *compiler, const char *wanted, struct 
 	char name[NAME_SIZE];
 
 	if (scan_name(compiler, name) && streq(name, wanted) && scan_accept(compiler, "(")) {
-		*value = value_cast(compiler, 0, expression_parse(compiler, 0), type_pointer(compiler, &type_char));
+		*value = value_cast(compiler, 0, expression_parse(compiler, 0),
+				    type_pointer(compiler, &type_char));
 		return true;
 	}
 	compiler->at = start;
@@ -90,7 +106,8 @@ static void parse_item(struct compiler *compiler, struct expr_item item, u32 siz
 	struct value value;
 	bool is_bounded;
 
-	if ((!item.conversion || item.conversion == 's') && parse_wrapper(compiler, "str", &value)) {
+	if ((!item.conversion || item.conversion == 's') &&
+	    parse_wrapper(compiler, "str", &value)) {
 		is_bounded = scan_accept(compiler, ",");
 		if (is_bounded)
 			value_load(compiler, 1, expression_parse(compiler, 1));
@@ -98,7 +115,8 @@ static void parse_item(struct compiler *compiler, struct expr_item item, u32 siz
 		put_text(compiler, item, value, is_bounded);
 		return;
 	}
-	if ((!item.conversion || item.conversion == 's') && parse_wrapper(compiler, "ksym", &value)) {
+	if ((!item.conversion || item.conversion == 's') &&
+	    parse_wrapper(compiler, "ksym", &value)) {
 		scan_expect(compiler, ")");
 		item.conversion = 'K';
 	} else {
@@ -110,7 +128,10 @@ static void parse_item(struct compiler *compiler, struct expr_item item, u32 siz
 		put_converted(compiler, item, value, size);
 	} else {
 		value = value_load(compiler, 0, value);
-		item.style = value.type->kind == TYPE_POINTER ? ITEM_POINTER : value.type->kind == TYPE_REAL ? ITEM_REAL : value.type->is_signed ? ITEM_SIGNED : ITEM_UNSIGNED;
+		item.style = value.type->kind == TYPE_POINTER ? ITEM_POINTER
+			     : value.type->kind == TYPE_REAL  ? ITEM_REAL
+			     : value.type->is_signed	      ? ITEM_SIGNED
+							      : ITEM_UNSIGNED;
 		put_number(compiler, item, value);
 	}
 }
@@ -119,7 +140,7 @@ static int scan_width(const char **at)
 {
 	int width = 0;
 
-	for (; isdigit((u8)**at); ++*at)
+	for (; isdigit((u8) * *at); ++*at)
 		width = MIN(10 * width + **at - '0', WIDTH_MAX);
 	return width;
 }
@@ -130,7 +151,10 @@ static u32 scan_conversion(const char **at, struct expr_item *item)
 	u32 size = sizeof(int);
 
 	for (; **at && strchr("-0#+", **at); ++*at)
-		*(**at == '-' ? &item->left : **at == '0' ? &item->zeros : **at == '#' ? &item->alternate : &item->plus) = true;
+		*(**at == '-'	? &item->left
+		  : **at == '0' ? &item->zeros
+		  : **at == '#' ? &item->alternate
+				: &item->plus) = true;
 	item->width = scan_width(at);
 	item->precision = **at == '.' ? (++*at, scan_width(at)) : -1;
 	for (; **at && strchr("hlzjt", **at); ++*at)
@@ -160,9 +184,12 @@ static void parse_message(struct compiler *compiler)
 		at++;
 		size = scan_conversion(&at, &item);
 		if (!item.conversion || !strchr("duxXocspfegKU", item.conversion))
-			complain(compiler, where, "a format can have %%d, %%u, %%x, %%o, %%c, %%s, %%p, %%f, %%K and %%U");
+			complain(
+				compiler, where,
+				"a format can have %%d, %%u, %%x, %%o, %%c, %%s, %%p, %%f, %%K and %%U");
 		else if (!scan_accept(compiler, ","))
-			complain(compiler, compiler->at, "the format has a %%%c that needs a value here", item.conversion);
+			complain(compiler, compiler->at,
+				 "the format has a %%%c that needs a value here", item.conversion);
 		else
 			parse_item(compiler, item, size);
 	}
@@ -205,7 +232,8 @@ static void parse_keys(struct compiler *compiler)
 		const char *start = scan_place(compiler);
 
 		if (scan_name(compiler, name) && streq(name, "function")) {
-			add_item(compiler, (struct expr_item){ ITEM_FUNCTION }, (struct expr_op){}, start);
+			add_item(compiler, (struct expr_item){ ITEM_FUNCTION }, (struct expr_op){},
+				 start);
 		} else {
 			compiler->at = start;
 			parse_item(compiler, (struct expr_item){ .precision = -1 }, 0);
@@ -232,8 +260,10 @@ int program_compile(struct expr_program *program, const struct expr_request *req
 	struct compiler compiler = { request, place, program };
 
 	*program = (struct expr_program){};
-	if (MAX(strlen(request->text), MAX(strlen(request->keys ?: ""), strlen(request->measure ?: ""))) > SPEC_LENGTH_MAX)
-		return fail(EUSAGE, "a probe or an expression may be at most %d bytes long", SPEC_LENGTH_MAX);
+	if (MAX(strlen(request->text),
+		MAX(strlen(request->keys ?: ""), strlen(request->measure ?: ""))) > SPEC_LENGTH_MAX)
+		return fail(EUSAGE, "a probe or an expression may be at most %d bytes long",
+			    SPEC_LENGTH_MAX);
 	parameters_declare(&compiler);
 	parse_probe(&compiler);
 	if (request->keys)

@@ -24,9 +24,9 @@ struct expr_place {
 };
 
 struct expr_request {
-	const char *text;     /* the whole probe, from its name on */
-	const char *keys;     /* if set, these take the place of its message */
-	const char *measure;  /* or NULL */
+	const char *text;    /* the whole probe, from its name on */
+	const char *keys;    /* if set, these take the place of its message */
+	const char *measure; /* or NULL */
 	u32 string_size;
 };
 

@@ -35,7 +35,8 @@ static void split_declaration(struct record_field *field)
 	for (name = end; name > start && (isalnum((u8)name[-1]) || name[-1] == '_');)
 		name--;
 	snprintf(field->name, sizeof(field->name), "%.*s", (int)(end - name), name);
-	snprintf(field->type, sizeof(field->type), "%.*s", (int)MIN((size_t)(name - start), strcspn(start, "[")), start);
+	snprintf(field->type, sizeof(field->type), "%.*s",
+		 (int)MIN((size_t)(name - start), strcspn(start, "[")), start);
 }
 
 /* "\tfield:DECLARATION;\toffset:N;\tsize:N;\tsigned:N;" */
@@ -46,7 +47,8 @@ bool record_next_field(const char **format, struct record_field *field)
 		*field = (struct record_field){ .offset = number_after(at, "offset:"),
 						.size = number_after(at, "size:"),
 						.is_signed = number_after(at, "signed:") };
-		snprintf(field->declaration, sizeof(field->declaration), "%.*s", (int)strcspn(at, ";"), at);
+		snprintf(field->declaration, sizeof(field->declaration), "%.*s",
+			 (int)strcspn(at, ";"), at);
 		split_declaration(field);
 		if (!after_prefix(field->name, "common_"))
 			return true;

@@ -74,7 +74,8 @@ static char scan_byte(struct compiler *compiler)
 	}
 	letter = start[1] ? strchr(letters, start[1]) : NULL;
 	if (!letter) {
-		complain(compiler, start, "the escapes are \\n, \\r, \\t, \\\\, \\\", \\' and \\xNN");
+		complain(compiler, start,
+			 "the escapes are \\n, \\r, \\t, \\\\, \\\", \\' and \\xNN");
 		return 0;
 	}
 	compiler->at++;

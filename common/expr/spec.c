@@ -61,7 +61,8 @@ int spec_parse(struct probe_spec *spec, const char *text, size_t length, bool is
 {
 	char *rest, kind = 0;
 
-	*spec = (struct probe_spec){ .text = str_format("%.*s", (int)MIN(length, SPEC_LENGTH_MAX), text) };
+	*spec = (struct probe_spec){ .text = str_format("%.*s", (int)MIN(length, SPEC_LENGTH_MAX),
+							text) };
 	if (length > SPEC_LENGTH_MAX)
 		return fail(EUSAGE, "a probe may be at most %d bytes long", SPEC_LENGTH_MAX);
 	rest = spec->parts = str_dup(spec->text);
@@ -83,8 +84,9 @@ int spec_parse(struct probe_spec *spec, const char *text, size_t length, bool is
 	if (!spec->pattern || !*spec->pattern)
 		return refuse(spec, "names nothing");
 	if (spec->kind == PROBE_KERNEL_FUNCTION && strchr(spec->pattern, '+') && !is_regex)
-		return with_fix(fail(EUSAGE, "the probe '%s' has an offset", spec->text),
-				"only entries and returns are probed, as any other place may be within an instruction");
+		return with_fix(
+			fail(EUSAGE, "the probe '%s' has an offset", spec->text),
+			"only entries and returns are probed, as any other place may be within an instruction");
 	return is_regex ? compile_regex(spec) : 0;
 }
 

@@ -23,7 +23,8 @@ const struct type *type_pointer(struct compiler *compiler, const struct type *el
 
 const struct type *type_integer(struct compiler *compiler, u32 size, bool is_signed)
 {
-	return type_make(compiler, (struct type){ TYPE_INTEGER, MIN(MAX(size, 1), sizeof(u64)), is_signed });
+	return type_make(compiler,
+			 (struct type){ TYPE_INTEGER, MIN(MAX(size, 1), sizeof(u64)), is_signed });
 }
 
 bool type_is_text(const struct type *type)
@@ -32,16 +33,19 @@ bool type_is_text(const struct type *type)
 }
 
 /* Before Linux 6.0 the BTF does not say that an enum is signed. */
-static const struct type *plain_from_btf(struct compiler *compiler, const struct btf_type *type, u32 id)
+static const struct type *plain_from_btf(struct compiler *compiler, const struct btf_type *type,
+					 u32 id)
 {
 	switch (BTF_INFO_KIND(type->info)) {
 	case BTF_KIND_INT:
 		if (streq(btf_text(compiler->place->types, type->name_off), "char"))
 			return &type_char;
-		return type_integer(compiler, type->size, BTF_INT_ENCODING(*(const u32 *)(type + 1)) & BTF_INT_SIGNED);
+		return type_integer(compiler, type->size,
+				    BTF_INT_ENCODING(*(const u32 *)(type + 1)) & BTF_INT_SIGNED);
 	case BTF_KIND_ENUM:
 	case BTF_KIND_ENUM64:
-		return type_integer(compiler, type->size, BTF_INFO_KFLAG(type->info) || type->size == sizeof(int));
+		return type_integer(compiler, type->size,
+				    BTF_INFO_KFLAG(type->info) || type->size == sizeof(int));
 	case BTF_KIND_STRUCT:
 	case BTF_KIND_UNION:
 		return type_make(compiler, (struct type){ TYPE_RECORD, type->size, .id = id });
@@ -69,8 +73,11 @@ const struct type *type_from_btf(struct compiler *compiler, u32 id)
 	for (type = plain_from_btf(compiler, bare, id); count--;) {
 		const struct btf_array *array = (const struct btf_array *)(levels[count] + 1);
 
-		type = BTF_INFO_KIND(levels[count]->info) == BTF_KIND_PTR ? type_pointer(compiler, type)
-			: type_make(compiler, (struct type){ TYPE_ARRAY, array->nelems * type->size, .element = type });
+		type = BTF_INFO_KIND(levels[count]->info) == BTF_KIND_PTR
+			       ? type_pointer(compiler, type)
+			       : type_make(compiler,
+					   (struct type){ TYPE_ARRAY, array->nelems * type->size,
+							  .element = type });
 	}
 	return type;
 }
@@ -92,7 +99,10 @@ static const struct type *parse_tagged(struct compiler *compiler, const char *ke
 		return type_integer(compiler, sizeof(int), true);
 	id = find(compiler, name, streq(keyword, "union") ? BTF_KIND_UNION : BTF_KIND_STRUCT);
 	/* As in C, a pointer to one that is unknown can still be passed on. */
-	return type_make(compiler, (struct type){ TYPE_RECORD, .size = id ? type_from_btf(compiler, id)->size : 0, .id = id });
+	return type_make(compiler,
+			 (struct type){ TYPE_RECORD,
+					.size = id ? type_from_btf(compiler, id)->size : 0,
+					.id = id });
 }
 
 /* These are the same in every program, and not all are in every kernel. */
@@ -137,7 +147,8 @@ static bool take_integer_word(struct words_so_far *words, const char *name)
 	return true;
 }
 
-static bool take_word(struct compiler *compiler, struct words_so_far *words, const char *name, bool trusting)
+static bool take_word(struct compiler *compiler, struct words_so_far *words, const char *name,
+		      bool trusting)
 {
 	u32 id;
 
@@ -172,7 +183,10 @@ const struct type *type_parse(struct compiler *compiler, bool trusting)
 			continue;
 		}
 		if (!words.type && words.size)
-			words.type = words.size == 1 && !words.has_sign ? &type_char : type_integer(compiler, words.size, !words.is_unsigned);
+			words.type =
+				words.size == 1 && !words.has_sign
+					? &type_char
+					: type_integer(compiler, words.size, !words.is_unsigned);
 		if (!words.type || !scan_accept(compiler, "*"))
 			break;
 		words.type = type_pointer(compiler, words.type);

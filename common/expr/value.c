@@ -11,9 +11,11 @@ void emit(struct compiler *compiler, u32 at, struct expr_op op)
 	op.at = at;
 	/* An operation may read the next register, and OP_END must fit. */
 	if (at + 1 >= EXPR_REGISTERS)
-		complain(compiler, compiler->at, "this needs more than %d values at once", EXPR_REGISTERS - 1);
+		complain(compiler, compiler->at, "this needs more than %d values at once",
+			 EXPR_REGISTERS - 1);
 	else if (compiler->program->ops.len + 1 >= EXPR_OPS_MAX)
-		complain(compiler, compiler->at, "this needs more than %d operations", EXPR_OPS_MAX - 1);
+		complain(compiler, compiler->at, "this needs more than %d operations",
+			 EXPR_OPS_MAX - 1);
 	else
 		vec_push(&compiler->program->ops, op);
 }
@@ -21,13 +23,16 @@ void emit(struct compiler *compiler, u32 at, struct expr_op op)
 struct value value_constant(struct compiler *compiler, u32 at, u64 constant)
 {
 	emit(compiler, at, (struct expr_op){ OP_CONSTANT, .value = constant });
-	return (struct value){ &type_long, compiler->at, .is_constant = true, .constant = constant };
+	return (struct value){ &type_long, compiler->at, .is_constant = true,
+			       .constant = constant };
 }
 
 static void emit_field(struct compiler *compiler, u32 at, u32 low, u32 bits, bool is_signed)
 {
 	if (bits < 64)
-		emit(compiler, at, (struct expr_op){ OP_FIELD, .flags = is_signed * OP_SIGNED, .size = bits, .value = low });
+		emit(compiler, at,
+		     (struct expr_op){ OP_FIELD, .flags = is_signed * OP_SIGNED, .size = bits,
+				       .value = low });
 }
 
 static struct value number_like(struct value value, const struct type *type)
@@ -57,19 +62,24 @@ struct value value_load(struct compiler *compiler, u32 at, struct value value)
 		 complain(compiler, value.where, "the type of this is not known"))
 		error_set_fix("cast the pointer, as in *(int *)arg1");
 	else if (type->kind == TYPE_RECORD)
-		complain(compiler, value.where, "this is a whole struct: name a field of it, or take its address with &");
+		complain(compiler, value.where,
+			 "this is a whole struct: name a field of it, or take its address with &");
 	if (!value.in_memory || compiler->err)
 		return value;
 	if (type->kind == TYPE_ARRAY)
-		return number_like(value_address(compiler, at, value), type_pointer(compiler, type->element));
-	emit(compiler, at, (struct expr_op){ OP_LOAD, .flags = value.from_user * OP_USER,
-		.size = MIN((value.bit_offset + bits + 7) / 8, sizeof(u64)), .value = value.offset });
+		return number_like(value_address(compiler, at, value),
+				   type_pointer(compiler, type->element));
+	emit(compiler, at,
+	     (struct expr_op){ OP_LOAD, .flags = value.from_user * OP_USER,
+			       .size = MIN((value.bit_offset + bits + 7) / 8, sizeof(u64)),
+			       .value = value.offset });
 	if (type->is_signed || value.bit_size)
 		emit_field(compiler, at, value.bit_offset, bits, type->is_signed);
 	return number_like(value, type);
 }
 
-struct value value_cast(struct compiler *compiler, u32 at, struct value value, const struct type *type)
+struct value value_cast(struct compiler *compiler, u32 at, struct value value,
+			const struct type *type)
 {
 	value = value_load(compiler, at, value);
 	if (type->kind == TYPE_INTEGER && value.type->kind != TYPE_REAL)
@@ -82,7 +92,8 @@ struct value value_cast(struct compiler *compiler, u32 at, struct value value, c
 struct value value_dereference(struct compiler *compiler, u32 at, struct value value)
 {
 	value = value_load(compiler, at, value);
-	if (value.type->kind == TYPE_UNTYPED && complain(compiler, value.where, "the type of this is not known"))
+	if (value.type->kind == TYPE_UNTYPED &&
+	    complain(compiler, value.where, "the type of this is not known"))
 		error_set_fix("cast it, as in ((struct timespec64 *)arg1)->tv_sec or *(int *)arg1");
 	else if (value.type->kind != TYPE_POINTER)
 		complain(compiler, value.where, "this is not a pointer");
@@ -115,23 +126,29 @@ static void suggest_fields(const struct compiler *compiler, u32 id, const char *
 	if (list.names.len <= FIELDS_LISTED_SIZE)
 		error_set_fix("its fields are: %s", buf_str(&list.names));
 	else
-		error_set_fix("the nearest fields are: %s. It starts with: %.*s...", buf_str(&nearest), FIELDS_LISTED_SIZE, buf_str(&list.names));
+		error_set_fix("the nearest fields are: %s. It starts with: %.*s...",
+			      buf_str(&nearest), FIELDS_LISTED_SIZE, buf_str(&list.names));
 	buf_free(&list.names);
 	buf_free(&nearest);
 }
 
-struct value value_member(struct compiler *compiler, struct value record, const char *name, const char *where)
+struct value value_member(struct compiler *compiler, struct value record, const char *name,
+			  const char *where)
 {
 	const struct btf_source *types = compiler->place->types;
 	u32 id = record.type->id;
 	struct btf_field field;
 
 	if (record.type->kind != TYPE_RECORD || !record.in_memory) {
-		complain(compiler, where, record.type->kind == TYPE_POINTER ? "this follows a pointer, so it needs ->" : "what comes before this field is no struct in memory");
+		complain(compiler, where,
+			 record.type->kind == TYPE_POINTER
+				 ? "this follows a pointer, so it needs ->"
+				 : "what comes before this field is no struct in memory");
 	} else if (!id) {
 		complain(compiler, where, "the kernel's BTF does not describe this struct");
 	} else if (!btf_find_field(types, id, name, &field)) {
-		if (complain(compiler, where, "struct %s has no field '%s'", btf_text(types, btf_bare_type(types, &id)->name_off), name))
+		if (complain(compiler, where, "struct %s has no field '%s'",
+			     btf_text(types, btf_bare_type(types, &id)->name_off), name))
 			suggest_fields(compiler, id, name);
 	} else {
 		record.type = type_from_btf(compiler, field.type);
@@ -150,25 +167,30 @@ static bool is_wide_unsigned(const struct type *type)
 /* A function that gives an int leaves the upper half of the register as it likes. */
 static void check_sign(struct compiler *compiler, u32 code, struct value value, struct value other)
 {
-	bool asks_sign = other.is_constant && ((s64)other.constant < 0 || (!other.constant && code >= OP_LESS));
+	bool asks_sign = other.is_constant &&
+			 ((s64)other.constant < 0 || (!other.constant && code >= OP_LESS));
 
 	if (code >= OP_EQUAL && value.type->kind == TYPE_UNTYPED && asks_sign &&
-	    complain(compiler, value.where, "the type of this is not known, so neither is its sign"))
+	    complain(compiler, value.where,
+		     "the type of this is not known, so neither is its sign"))
 		error_set_fix("cast it, as in (int)retval or (long)arg1");
 }
 
 /* A constant is the last operation, so two of them can become one. */
-static struct value fold(struct compiler *compiler, u32 at, u32 code, struct value left, struct value right)
+static struct value fold(struct compiler *compiler, u32 at, u32 code, struct value left,
+			 struct value right)
 {
 	struct value result;
 
 	compiler->program->ops.len -= 2;
-	result = value_constant(compiler, at, expr_compute(code, left.constant, right.constant, true));
+	result = value_constant(compiler, at,
+				expr_compute(code, left.constant, right.constant, true));
 	result.where = left.where;
 	return result;
 }
 
-struct value value_combine(struct compiler *compiler, u32 at, u32 code, struct value left, struct value right)
+struct value value_combine(struct compiler *compiler, u32 at, u32 code, struct value left,
+			   struct value right)
 {
 	bool is_signed = !is_wide_unsigned(left.type) && !is_wide_unsigned(right.type);
 	bool steps = left.type->kind == TYPE_POINTER && right.type->kind != TYPE_POINTER &&
@@ -195,7 +217,8 @@ struct value value_combine(struct compiler *compiler, u32 at, u32 code, struct v
 struct value value_match(struct compiler *compiler, u32 at, u32 from, struct value text,
 			 struct value literal, bool whole)
 {
-	u32 room = text.type->kind == TYPE_ARRAY && text.type->size ? text.type->size : EXPR_STRING_MAX;
+	u32 room = text.type->kind == TYPE_ARRAY && text.type->size ? text.type->size
+								    : EXPR_STRING_MAX;
 	const char *resume = compiler->at;
 	struct buf bytes = {};
 
@@ -208,13 +231,17 @@ struct value value_match(struct compiler *compiler, u32 at, u32 from, struct val
 	scan_string(compiler, &bytes);
 	compiler->at = resume;
 	if (bytes.len > EXPR_LITERAL_MAX)
-		complain(compiler, literal.where, "a string to compare may be at most %d bytes long", EXPR_LITERAL_MAX);
+		complain(compiler, literal.where,
+			 "a string to compare may be at most %d bytes long", EXPR_LITERAL_MAX);
 	if (whole)
 		buf_putc(&bytes, 0);
-	emit(compiler, from, (struct expr_op){ OP_FETCH_TEXT, .flags = text.from_user * OP_USER, .size = MIN(bytes.len, room) + 1 });
+	emit(compiler, from,
+	     (struct expr_op){ OP_FETCH_TEXT, .flags = text.from_user * OP_USER,
+			       .size = MIN(bytes.len, room) + 1 });
 	value_constant(compiler, at, true);
 	for (size_t done = 0; done < bytes.len; done += sizeof(u64)) {
-		struct expr_op op = { OP_MATCH, .size = MIN(bytes.len - done, sizeof(u64)), .place = done };
+		struct expr_op op = { OP_MATCH, .size = MIN(bytes.len - done, sizeof(u64)),
+				      .place = done };
 
 		memcpy(&op.value, bytes.data + done, op.size);
 		emit(compiler, at, op);

@@ -14,18 +14,12 @@ struct row {
 	struct cell cells[EXPR_ITEMS_MAX];
 };
 
-struct part {
-	u32 index;
-	struct hist_octave octave;
-};
-
 struct keyed_hist {
-	VEC(struct part) parts;
+	hist_parts parts;
 	struct row row;
 };
 
-/* Keys differ by shard and target, and some by bytes that are not shown, so they are merged here.
- */
+/* Keys that differ only by shard, target or bytes that are not shown are merged here. */
 struct reading {
 	struct aggregate *aggregate;
 	const struct targets *targets;
@@ -164,13 +158,8 @@ static void take_octave(void *context, const void *key, const void *value)
 	packed = dict_key(hist);
 	for (size_t i = 0; i < count; i++)
 		hist->row.cells[i] = cell_unpack(&packed);
-	vec_push(&hist->parts, (struct part){ reading->key.record.slot.octave,
-					      *(const struct hist_octave *)value });
-}
-
-static void take_plain(void *hist, const void *key, const void *value)
-{
-	hist_merge_octave(hist, ((const struct hist_slot *)key)->octave, value);
+	vec_push(&hist->parts, (struct hist_part){ reading->key.record.slot.octave,
+						   *(const struct hist_octave *)value });
 }
 
 static int by_row(const void *left, const void *right, void *view)
@@ -189,16 +178,12 @@ static int report_hists(struct reading *reading, struct job *job)
 
 	qsort_r(sorted, count, sizeof(void *), by_row, &job->view);
 	for (size_t i = 0; i < count; i++) {
-		*hist = (struct hist){ .scale = 1 };
-		vec_for_each(part, &sorted[i]->parts)
-			hist_merge_octave(hist, part->index, &part->octave);
-		vec_free(&sorted[i]->parts);
+		hist_assemble(hist, 1, &sorted[i]->parts);
 		job_write(job, &(struct record){ .row = &sorted[i]->row, .hist = hist });
 	}
 	free(sorted);
-	*hist = (struct hist){ .scale = 1 };
-	err = err ?: generation_take_plain_hist(&job->probe, job->generation, take_plain, hist);
-	if (hist->count) {
+	err = err ?: generation_take_plain_hist(&job->probe, job->generation, hist);
+	if (!err && hist->count) {
 		run_note_overflow(job->run);
 		job_write(job, &(struct record){ .row = &other, .hist = hist, .other = true });
 	}

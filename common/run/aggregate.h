@@ -2,7 +2,7 @@
 /* Tables and histograms whose keys are expressions, from the map `by_key` of bpf/trace.bpf.c. */
 #pragma once
 
-#include "bpf/trace.h"
+#include "bpf/lib/shared/trace.h"
 #include "common/out/counts.h"
 #include "common/run/programs.h"
 

@@ -105,9 +105,11 @@ bool cost_passes_limit(struct run *run)
 	meter->spent_at_check = spent;
 	if (percent <= meter->limit_percent)
 		return false;
-	run_note(run,
-		 str_format("the trace was stopped early: it took %.3g%% of %zu CPU%s, over --max-overhead %g; narrow the scope, or raise the limit",
-			    percent, cpus, plural(cpus), meter->limit_percent));
+	run_note(
+		run,
+		str_format(
+			"the trace was stopped early: it took %.3g%% of %zu CPU%s, over --max-overhead %g; narrow the scope, or raise the limit",
+			percent, cpus, plural(cpus), meter->limit_percent));
 	return true;
 }
 
@@ -146,7 +148,8 @@ void cost_tell(struct run *run)
 	enum format format = run->output.format;
 	struct buf text = {};
 
-	/* Triage's report has such a line, and a script that takes data wants only warnings here. */
+	/* Triage's report has such a line, and a script that takes data wants only warnings here.
+	 */
 	if (run->quiet || !run_has_probes(run) || (*vec_last(&run->jobs))->tool->instant ||
 	    format == FORMAT_JSON ||
 	    (format != FORMAT_TEXT && !meter->timing && !isatty(STDERR_FILENO)))

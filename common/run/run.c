@@ -111,7 +111,9 @@ static int advance_probe(struct job *job, size_t step)
 		return probe_settle(&job->probe, &job->run->kernel);
 	case STEP_LOAD:
 		if (job->probe.runtime.unlisted)
-			job_note(job, "a kernel without its own BTF cannot list tasks, so waits and calls that span the start or the end are missed, as are older sockets' owners and older processes' libraries");
+			job_note(
+				job,
+				"a kernel without its own BTF cannot list tasks, so waits and calls that span the start or the end are missed, as are older sockets' owners and older processes' libraries");
 		if (!job->run->options.map_size && !job->run->options.buffer_size)
 			probe_fit_budget(&job->probe);
 		return probe_load(&job->probe, &job->run->shared);

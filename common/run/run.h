@@ -33,7 +33,7 @@ struct run {
 	struct inheritance inheritance;
 	u64 slice; /* an interval for observed jobs alone */
 	bool streams_events, ticks_often;
-	bool satisfied; /* a tool has all that it was asked for */
+	bool satisfied;	    /* a tool has all that it was asked for */
 	bool quiet;	    /* notes wait for the report */
 	int progress_width; /* of the progress line on the terminal; 0 if there is none */
 	u64 progress_second;
@@ -53,10 +53,6 @@ void run_free(struct run *run);
 int run_tool(const struct tool *tool, int argc, char *const *argv);
 
 /* The rest is for the runner's own files, and for shapes. */
-
-/* Parses any command line. Returns 1 if it printed the help instead. */
-int run_parse_or_help(struct command_line *line, const struct help *help, int argc,
-		      char *const *argv);
 
 /* What a job gets beside its shape: if it has an `event` callback, and if it takes stacks. */
 extern const struct stages ring_stages, stack_stages;

@@ -9,14 +9,8 @@ struct state {
 	bool timestamp, milliseconds, extension;
 };
 
-struct part {
-	u32 index;
-	struct hist_octave octave;
-};
-
-/* A whole histogram is 6 KB, too much to keep for each of many thousand keys. */
 struct entry {
-	VEC(struct part) parts;
+	hist_parts parts;
 	u64 sum;
 	u64 row[];
 };
@@ -76,12 +70,7 @@ static void take_keyed(void *context, const void *key, const void *value)
 
 	if (!entry->parts.len)
 		tool->describe(collection->job, dict_key(entry), entry->row);
-	vec_push(&entry->parts, (struct part){ slot->octave, *octave });
-}
-
-static void take_plain(void *hist, const void *key, const void *value)
-{
-	hist_merge_octave(hist, ((const struct hist_slot *)key)->octave, value);
+	vec_push(&entry->parts, (struct hist_part){ slot->octave, *octave });
 }
 
 static int compare_entries(const void *left, const void *right, void *view)
@@ -105,10 +94,8 @@ static int report_keyed(struct job *job, struct hist *hist)
 	qsort_r(entries, count, sizeof(void *), compare_entries, &job->view);
 	for (size_t i = 0; i < count; i++) {
 		struct record record = { .row = entries[i]->row, .hist = hist };
-		*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };
-		vec_for_each(part, &entries[i]->parts)
-			hist_merge_octave(hist, part->index, &part->octave);
-		vec_free(&entries[i]->parts);
+
+		hist_assemble(hist, job->probe.runtime.hist_scale, &entries[i]->parts);
 		if (job->view.with_stacks)
 			job_write_with_stack(job, record, dict_key(entries[i]));
 		else
@@ -123,10 +110,7 @@ static int report_keyed(struct job *job, struct hist *hist)
 static int report_plain(struct job *job, struct hist *hist)
 {
 	void *key = mem_zalloc(job->tool->key_size), *row = mem_zalloc(job->tool->row_size);
-	int err;
-
-	*hist = (struct hist){ .scale = job->probe.runtime.hist_scale };
-	err = generation_take_plain_hist(&job->probe, job->generation, take_plain, hist);
+	int err = generation_take_plain_hist(&job->probe, job->generation, hist);
 	if (!err && hist->count) {
 		struct record record = { .row = row, .hist = hist, .other = job->keyed };
 		struct stack no_frames = { .task.comm = "[other]", .value = hist->sum };

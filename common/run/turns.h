@@ -11,6 +11,6 @@ int turns_flush(struct job *job);
 int turns_tick(struct job *job);
 int turns_release(struct job *job);
 
-#define TURNS_STAGES                                                                    \
+#define TURNS_STAGES                                                                            \
 	.attach = turns_attach, .begin = turns_flush, .tick = turns_tick, .flush = turns_flush, \
 	.release = turns_release

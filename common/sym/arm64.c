@@ -69,11 +69,13 @@ bool arm64_decode(const u8 *code, size_t size, u64 address, struct instruction *
 		instruction->kind = INSTRUCTION_JUMP_ANYWHERE;
 	} else if (bits) {
 		instruction->kind = INSTRUCTION_JUMP;
-		instruction->target = address + signed_field(word, bits == 26 ? 0 : 5, bits) * WORD_SIZE;
+		instruction->target =
+			address + signed_field(word, bits == 26 ? 0 : 5, bits) * WORD_SIZE;
 	} else if ((word & 0x1f000000) == 0x10000000) {
 		u64 distance = signed_field(word, 5, 19) << 2 | (word >> 29 & 3);
 
-		instruction->target = word >> 31 ? (address & ~0xfffULL) + (distance << 12) : address + distance;
+		instruction->target =
+			word >> 31 ? (address & ~0xfffULL) + (distance << 12) : address + distance;
 		if (word >> 31)
 			finish_address(code, size, instruction);
 		else

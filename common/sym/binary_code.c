@@ -32,7 +32,8 @@ static struct extent extent_at(struct binary *binary, u64 address)
 		binary->has_extents = true;
 	}
 	range = segments_offset(&binary->elf.segments, address, &offset)
-			? unwind_table_function(&binary->extents, offset) : NULL;
+			? unwind_table_function(&binary->extents, offset)
+			: NULL;
 	if (!range)
 		return (struct extent){ address };
 	return (struct extent){ address - (offset - range->start), range->end - range->start };
@@ -41,10 +42,11 @@ static struct extent extent_at(struct binary *binary, u64 address)
 static bool scan(const struct binary *binary, struct extent extent, struct code_facts *facts)
 {
 	struct buf code = {};
-	bool sound = extent.size && extent.size <= FUNCTION_SIZE_MAX &&
-		     elf_read_address(&binary->elf, extent.start, extent.size, &code) &&
-		     code.len == extent.size &&
-		     code_scan(binary->decode, (const u8 *)code.data, code.len, extent.start, facts);
+	bool sound =
+		extent.size && extent.size <= FUNCTION_SIZE_MAX &&
+		elf_read_address(&binary->elf, extent.start, extent.size, &code) &&
+		code.len == extent.size &&
+		code_scan(binary->decode, (const u8 *)code.data, code.len, extent.start, facts);
 
 	buf_free(&code);
 	return sound;
@@ -53,7 +55,8 @@ static bool scan(const struct binary *binary, struct extent extent, struct code_
 /* A function's cold part is entered by a jump, and a label of no size may be anything. */
 bool binary_is_function(struct binary *binary, const struct symbol *symbol)
 {
-	return symbol->size && (binary->is_go || !strstr(symbol_name(&binary->functions, symbol), ".cold"));
+	return symbol->size &&
+	       (binary->is_go || !strstr(symbol_name(&binary->functions, symbol), ".cold"));
 }
 
 static void add_once(u64_vec *values, u64 value)
@@ -65,8 +68,8 @@ static void add_once(u64_vec *values, u64 value)
 }
 
 /*
- * Only running a resolver would tell its choice, and it is not ours to run. It can choose only among
- * the functions whose addresses it takes, and calls reach none but the chosen one.
+ * Only running a resolver would tell its choice, and it is not ours to run. It can choose only
+ * among the functions whose addresses it takes, and calls reach none but the chosen one.
  */
 void binary_implementations(struct binary *binary, u64 address, u64_vec *addresses)
 {
@@ -89,11 +92,14 @@ void binary_implementations(struct binary *binary, u64 address, u64_vec *address
 int binary_entry(struct binary *binary, u64 function, bool is_go, u64 *offset)
 {
 	struct extent extent = extent_at(binary, function);
-	u64 size = extent.size ? extent.start + extent.size - function : UNKNOWN_FUNCTION_SIZE, entry;
+	u64 size = extent.size ? extent.start + extent.size - function : UNKNOWN_FUNCTION_SIZE,
+	    entry;
 	struct buf code = {};
-	bool found = elf_read_address(&binary->elf, function, MIN(size, FUNCTION_SIZE_MAX), &code) &&
-		     code_find_entry(binary->decode, (const u8 *)code.data, code.len, function, is_go, &entry) &&
-		     segments_offset(&binary->elf.segments, entry, offset);
+	bool found =
+		elf_read_address(&binary->elf, function, MIN(size, FUNCTION_SIZE_MAX), &code) &&
+		code_find_entry(binary->decode, (const u8 *)code.data, code.len, function, is_go,
+				&entry) &&
+		segments_offset(&binary->elf.segments, entry, offset);
 
 	buf_free(&code);
 	return found ? 0 : fail(ENOEXEC, "its first instructions cannot be probed safely");
@@ -111,7 +117,8 @@ static void follow_jump(struct binary *binary, u64 target, u64_vec *functions)
 {
 	struct buf code = {};
 	u64 slot = elf_read_address(&binary->elf, target, STUB_SIZE, &code)
-			   ? code_stub_slot(binary->decode, (const u8 *)code.data, code.len, target) : 0;
+			   ? code_stub_slot(binary->decode, (const u8 *)code.data, code.len, target)
+			   : 0;
 
 	if (slot)
 		follow_slot(binary, slot, functions);
@@ -149,8 +156,13 @@ int binary_returns(struct binary *binary, u64 function, u64_vec *offsets)
 		add_returns(binary, functions.at[i], &functions, offsets);
 	vec_free(&functions);
 	if (!sound)
-		return fail(ENOEXEC, "its code cannot be decoded for certain, so its returns cannot be probed safely");
+		return fail(
+			ENOEXEC,
+			"its code cannot be decoded for certain, so its returns cannot be probed safely");
 	if (offsets->len > RETURNS_MAX)
 		return fail(ENOEXEC, "it has more than %d returns", RETURNS_MAX);
-	return offsets->len ? 0 : fail(ENOEXEC, "it never returns, or only by way of another file or a function pointer");
+	return offsets->len
+		       ? 0
+		       : fail(ENOEXEC,
+			      "it never returns, or only by way of another file or a function pointer");
 }

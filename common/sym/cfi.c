@@ -247,8 +247,8 @@ static struct unwind_rule rule_of(const struct cie *cie, const struct cfi_state 
 	const struct saved_register *ra = &state->ra, *fp = &state->fp;
 	/* A link register holds it until it is saved. */
 	u64 ra_register = ra->how == SAVED_NOWHERE ? cie->ra_register : ra->value;
-	bool ra_in_register =
-		(ra->how == SAVED_IN_REGISTER || ra->how == SAVED_NOWHERE) && ra_register < DWARF_PC;
+	bool ra_in_register = (ra->how == SAVED_IN_REGISTER || ra->how == SAVED_NOWHERE) &&
+			      ra_register < DWARF_PC;
 
 	if (cie->is_signal)
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };

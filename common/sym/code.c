@@ -19,7 +19,10 @@ static void note_instruction(const struct instruction *instruction, u64 address,
 bool code_scan(decode_fn *decode, const u8 *code, size_t size, u64 address,
 	       struct code_facts *facts)
 {
-	enum { STARTS = 1, JUMPED_TO = 2 };
+	enum {
+		STARTS = 1,
+		JUMPED_TO = 2
+	};
 	u8 *marks = mem_zalloc(size + 1);
 	struct instruction instruction;
 	size_t at = 0;
@@ -103,7 +106,8 @@ u64 code_stub_slot(decode_fn *decode, const u8 *code, size_t size, u64 address)
 	/* A landing pad may come first. */
 	for (int i = 0; i < 2 && decode(code + at, size - at, address + at, &instruction); i++) {
 		if (instruction.kind != INSTRUCTION_PLAIN)
-			return instruction.kind == INSTRUCTION_JUMP_BY_SLOT ? instruction.target : 0;
+			return instruction.kind == INSTRUCTION_JUMP_BY_SLOT ? instruction.target
+									    : 0;
 		at += instruction.size;
 	}
 	return 0;

@@ -34,8 +34,8 @@ struct code_facts {
 };
 
 /*
- * A probe in the middle of an instruction would corrupt it, so this is false unless all of the bytes
- * decode, and every branch within them lands on the start of an instruction.
+ * A probe in the middle of an instruction would corrupt it, so this is false unless all of the
+ * bytes decode, and every branch within them lands on the start of an instruction.
  */
 bool code_scan(decode_fn *decode, const u8 *code, size_t size, u64 address,
 	       struct code_facts *facts);

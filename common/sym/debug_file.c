@@ -109,8 +109,10 @@ static struct {
 #ifdef STATIC
 int debuginfod_open(void)
 {
-	return with_fix(fail(EOPNOTSUPP, "--debuginfod needs libdebuginfod, which a static build cannot load"),
-			"use a dynamic build, or put the debug files under " DEBUG_ROOT "/.build-id");
+	return with_fix(fail(EOPNOTSUPP,
+			     "--debuginfod needs libdebuginfod, which a static build cannot load"),
+			"use a dynamic build, or put the debug files under " DEBUG_ROOT
+			"/.build-id");
 }
 #else
 int debuginfod_open(void)

@@ -71,7 +71,8 @@ static bool parse_augmentation(struct cie *cie, struct cursor letters, struct cu
 			cursor_uint(&data, 1);
 		else if (letter == 'S')
 			cie->is_signal = true;
-		else if (letter != 'B' && letter != 'G') /* arm64's signing key, and tagged stacks */
+		else if (letter != 'B' &&
+			 letter != 'G') /* arm64's signing key, and tagged stacks */
 			return false;
 	}
 	return cie->has_augmentation_data && !data.failed;

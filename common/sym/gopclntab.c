@@ -91,7 +91,8 @@ bool gopclntab_parse(const void *data, size_t size, u64 text, struct table_build
 	size_t names_base = names ? names->names.len : 0;
 
 	/* The layout is the unit of code addresses, and the size of a pointer. */
-	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || layout != (8 << 24 | INSTRUCTION_ALIGNMENT << 16))
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) ||
+	    layout != (8 << 24 | INSTRUCTION_ALIGNMENT << 16))
 		return false;
 	table.flag_offset = magic == MAGIC_1_18 ? 37 : 41;
 	count = cursor_uint(&header, 8);

@@ -38,7 +38,9 @@ static s32 signed_field(u32 insn, int low, int bits)
 
 static void note_transfer(struct frame_state *state, u32 reg, bool is_load, s32 offset)
 {
-	s32 *saved = reg == DWARF_LR ? &state->lr_offset : reg == DWARF_FP ? &state->fp_offset : NULL;
+	s32 *saved = reg == DWARF_LR   ? &state->lr_offset
+		     : reg == DWARF_FP ? &state->fp_offset
+				       : NULL;
 
 	if (saved && !is_load && !*saved)
 		*saved = offset;

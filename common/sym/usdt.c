@@ -28,7 +28,8 @@ static bool read_note(const struct elf *elf, struct cursor body, struct usdt *us
 	usdt->provider = take_text(&body);
 	usdt->name = take_text(&body);
 	usdt->operands = take_text(&body);
-	return !body.failed && address && segments_offset(&elf->segments, usdt->address, &usdt->offset) &&
+	return !body.failed && address &&
+	       segments_offset(&elf->segments, usdt->address, &usdt->offset) &&
 	       (!semaphore || segments_offset(&elf->segments, semaphore + shift, &usdt->semaphore));
 }
 
@@ -48,7 +49,8 @@ void usdt_visit(const struct elf *elf, void (*visit)(void *context, const struct
 		struct usdt usdt;
 
 		cursor_take(&notes, (name_size + 3) & ~3ULL);
-		if (read_note(elf, cursor_take(&notes, (size + 3) & ~3ULL), &usdt) && type == NOTE_TYPE)
+		if (read_note(elf, cursor_take(&notes, (size + 3) & ~3ULL), &usdt) &&
+		    type == NOTE_TYPE)
 			visit(context, &usdt);
 	}
 	buf_free(&bytes);

@@ -11,8 +11,10 @@ static const struct call_format formats[] = {
 
 	/* Where the 32-bit ABI differs. */
 	{ "socketcall", { ARG_INT, ARG_POINTER }, HABIT_MULTIPLEXER, COMPAT },
-	#if COMPAT_ALIGNS_PAIRS /* An ARG_HIGH shows nothing, so it also stands for padding. */
-	{ "pread64 pwrite64", { ARG_FD, ARG_POINTER, ARG_SIZE, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
+#if COMPAT_ALIGNS_PAIRS /* An ARG_HIGH shows nothing, so it also stands for padding. */
+	{ "pread64 pwrite64",
+	  { ARG_FD, ARG_POINTER, ARG_SIZE, ARG_HIGH, ARG_SPLIT, ARG_HIGH },
+	  COMPAT },
 	{ "truncate64", { ARG_PATH, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
 	{ "ftruncate64", { ARG_FD, ARG_HIGH, ARG_SPLIT, ARG_HIGH }, COMPAT },
 #else

@@ -9,9 +9,9 @@ static inline u64 counted_estimate(const struct counted *counted)
 {
 	if (counted->counted_ns >= counted->wanted_ns)
 		return counted->count;
-	return counted->counted_ns
-		       ? (unsigned __int128)counted->count * counted->wanted_ns / counted->counted_ns
-		       : ~0ULL;
+	return counted->counted_ns ? (unsigned __int128)counted->count * counted->wanted_ns /
+					     counted->counted_ns
+				   : ~0ULL;
 }
 
 static inline double counted_percent(const struct counted *counted)

@@ -111,10 +111,11 @@ int perf_open_sampler(const struct perf_kind *kind, u32 cpu, u64 frequency, u64 
 				     "%llu samples a second is above this kernel's limit of %llu",
 				     rate, rate_max),
 				"sample less often, or raise kernel.perf_event_max_sample_rate");
-	return open_kind(kind, cpu,
-			 (struct perf_event_attr){ .disabled = true,
-						   .freq = frequency != 0,
-						   .sample_period = frequency ? frequency : period });
+	return open_kind(
+		kind, cpu,
+		(struct perf_event_attr){ .disabled = true,
+					  .freq = frequency != 0,
+					  .sample_period = frequency ? frequency : period });
 }
 
 int perf_open_counter(const struct perf_kind *kind, u32 cpu)

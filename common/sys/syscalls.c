@@ -20,9 +20,9 @@ static const struct {
 	s32 number;
 	char name[SYSCALL_NAME_SIZE];
 } syscalls[] = {
-	/* Calls that may be newer than the headers. */
-	#ifdef __x86_64__
-	{ ABI_NATIVE, 335, "uretprobe" }, { ABI_NATIVE, 336, "uprobe" },
+/* Calls that may be newer than the headers. */
+#ifdef __x86_64__
+	{ ABI_NATIVE, 335, "uretprobe" },	{ ABI_NATIVE, 336, "uprobe" },
 #endif
 	IN_EVERY_ABI(441, "epoll_pwait2"),	IN_EVERY_ABI(442, "mount_setattr"),
 	IN_EVERY_ABI(443, "quotactl_fd"),	IN_EVERY_ABI(444, "landlock_create_ruleset"),

@@ -41,7 +41,8 @@ static int visit_line(void *context, char *line, size_t size)
 	return 0;
 }
 
-void tracefs_visit_events(int tracefs, void (*visit)(void *context, const char *category, const char *event),
+void tracefs_visit_events(int tracefs,
+			  void (*visit)(void *context, const char *category, const char *event),
 			  void *context)
 {
 	int fd = openat(tracefs, "available_events", O_RDONLY | O_CLOEXEC);

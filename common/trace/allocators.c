@@ -2,7 +2,6 @@
 #include "common/trace/allocators.h"
 
 #include "common/base/error.h"
-#include "common/trace/socket.h"
 
 static const struct {
 	struct allocator allocator;

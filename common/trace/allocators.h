@@ -2,7 +2,7 @@
 /* The functions and tracepoints by which memory is allocated and freed. */
 #pragma once
 
-#include "bpf/memleak.h"
+#include "bpf/lib/shared/allocator.h"
 #include "common/trace/target.h"
 
 enum kernel_memory {

@@ -126,13 +126,19 @@ int generation_take_totals(const struct probe *probe, u32 generation, void *sum)
 	return generation_take_sum(probe, "totals_by_cpu", generation, sum);
 }
 
-int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
-			       void *context)
+static void take_octave(void *hist, const void *key, const void *value)
+{
+	hist_merge_octave(hist, ((const struct hist_slot *)key)->octave, value);
+}
+
+int generation_take_plain_hist(const struct probe *probe, u32 generation, struct hist *hist)
 {
 	int err = 0;
 
+	*hist = (struct hist){ .scale = probe->runtime.hist_scale };
+
 	for (u32 octave = 0; !err && octave < HIST_OCTAVES; octave++)
 		err = take_slot(probe, "hist_plain", generation * HIST_OCTAVES + octave,
-				&(struct hist_slot){ generation, octave }, take, context);
+				&(struct hist_slot){ generation, octave }, take_octave, hist);
 	return err;
 }

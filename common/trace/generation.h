@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/lib/shared/hist.h"
+#include "common/base/hist.h"
 #include "common/trace/probe.h"
 
 /* Returns once every BPF program that was running at the call has finished. */
@@ -26,6 +26,5 @@ int generation_take_other(const struct probe *probe, u32 generation, entry_fn *t
 int generation_take_totals(const struct probe *probe, u32 generation, void *sum);
 /* The same for one entry of any per-CPU array of u64s. */
 int generation_take_sum(const struct probe *probe, const char *map, u32 index, void *sum);
-/* The same for a histogram without keys, whose `key` is a struct hist_slot. */
-int generation_take_plain_hist(const struct probe *probe, u32 generation, entry_fn *take,
-			       void *context);
+/* The same for the histogram without keys, which starts afresh. */
+int generation_take_plain_hist(const struct probe *probe, u32 generation, struct hist *hist);

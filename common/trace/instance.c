@@ -10,7 +10,8 @@
 #define LOG_SIZE (16 << 20)
 
 /* As libbpf would have given it to the kernel. */
-struct template {
+struct template
+{
 	struct bpf_insn *code;
 	size_t length;
 	struct bpf_prog_load_opts options;
@@ -21,15 +22,19 @@ static struct dict templates;
 
 static int set_aside(struct bpf_program *program, struct bpf_prog_load_opts *options, long unused)
 {
-	struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K }, { .code = BPF_JMP | BPF_EXIT } };
-	struct template *template = dict_put(&templates, &program, sizeof(void *), sizeof(*template));
+	struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+				      { .code = BPF_JMP | BPF_EXIT } };
+	struct template *template =
+		dict_put(&templates, &program, sizeof(void *), sizeof(*template));
 
 	template->length = bpf_program__insn_cnt(program);
-	template->code = mem_dup(bpf_program__insns(program), template->length * sizeof(*template->code));
+	template->code =
+		mem_dup(bpf_program__insns(program), template->length * sizeof(*template->code));
 	template->options = (struct bpf_prog_load_opts){
 		.sz = sizeof(template->options),
 		.prog_btf_fd = options->prog_btf_fd,
-		.func_info = mem_dup(options->func_info, options->func_info_cnt * options->func_info_rec_size),
+		.func_info = mem_dup(options->func_info,
+				     options->func_info_cnt * options->func_info_rec_size),
 		.func_info_cnt = options->func_info_cnt,
 		.func_info_rec_size = options->func_info_rec_size,
 	};
@@ -55,7 +60,10 @@ static const char *template_name(bool on_return)
 
 static struct template *find_template(const struct probe *probe, bool on_return)
 {
-	const void *program = probe->object ? bpf_object__find_program_by_name(probe->object, template_name(on_return)) : NULL;
+	const void *program =
+		probe->object
+			? bpf_object__find_program_by_name(probe->object, template_name(on_return))
+			: NULL;
 
 	return dict_get(&templates, &program, sizeof(program));
 }
@@ -65,7 +73,8 @@ static void fill_in(struct bpf_insn *code, size_t length, const u32 *fields)
 	for (size_t i = 0; i + 1 < length; i++) {
 		u64 field = ((u64)(u32)code[i + 1].imm << 32 | (u32)code[i].imm) - INSTANCE_MARK;
 
-		if (code[i].code == (BPF_LD | BPF_IMM | BPF_DW) && !code[i].src_reg && field < INSTANCE_FIELDS) {
+		if (code[i].code == (BPF_LD | BPF_IMM | BPF_DW) && !code[i].src_reg &&
+		    field < INSTANCE_FIELDS) {
 			code[i].imm = (s32)fields[field];
 			code[i + 1].imm = 0;
 		}
@@ -92,7 +101,8 @@ static int load(const struct template *template, const struct instance *instance
 	options.attach_btf_id = instance->attach_btf_id;
 	options.log_buf = log;
 	options.log_size = log ? LOG_SIZE : 0;
-	fd = bpf_prog_load(instance->type, template_name(instance->on_return), "Dual BSD/GPL", code, template->length, &options);
+	fd = bpf_prog_load(instance->type, template_name(instance->on_return), "Dual BSD/GPL", code,
+			   template->length, &options);
 	if (fd < 0 && log)
 		fprintf(stderr, "-- BEGIN PROG LOAD LOG --\n%s-- END PROG LOAD LOG --\n", log);
 	free(log);

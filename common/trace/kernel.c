@@ -96,13 +96,25 @@ static const struct btf_type *pointee(const struct kernel *kernel, u32 id)
 	return type;
 }
 
-u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name)
+/* Its first parameter is the kernel's own. */
+static const struct btf_type *tracepoint_prototype(const struct kernel *kernel, const char *name)
 {
 	const struct btf_type *type = find_tracepoint(kernel, name);
 
-	if (type)
-		type = pointee(kernel, type->type);
-	/* The first parameter is the kernel's own. */
+	return type ? pointee(kernel, type->type) : NULL;
+}
+
+u32 kernel_tracepoint_args(const struct kernel *kernel, const char *name)
+{
+	const struct btf_type *type = tracepoint_prototype(kernel, name);
+
+	return type ? btf_vlen(type) - 1 : 0;
+}
+
+u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name)
+{
+	const struct btf_type *type = tracepoint_prototype(kernel, name);
+
 	for (int i = 1; type && i < btf_vlen(type); i++) {
 		const struct btf_type *arg = pointee(kernel, btf_params(type)[i].type);
 
@@ -154,7 +166,9 @@ int kernel_open(struct kernel *kernel, const char *btf_path, bool debug)
 
 	index_types(kernel);
 	kernel->raw_hooks = !kernel_has_own_btf();
-	kernel->typed_tasks = !kernel->raw_hooks && kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
+	kernel->typed_tasks =
+		!kernel->raw_hooks &&
+		kernel_enum_value(kernel, "bpf_func_id", "BPF_FUNC_task_pt_regs") >= 0 &&
 		!kernel_avoids("typed-tasks");
 	/*
 	 * Until BPF got its own allocator, these maps called the slab allocator, which can wake

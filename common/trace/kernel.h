@@ -20,6 +20,8 @@ bool kernel_has_own_btf(void);
 void kernel_close(struct kernel *kernel);
 
 bool kernel_has_tracepoint(const struct kernel *kernel, const char *name);
+/* How many arguments a tracepoint has; 0 if there is none. */
+u32 kernel_tracepoint_args(const struct kernel *kernel, const char *name);
 /* The position of the tracepoint's argument that points to this struct, or 0. */
 u32 kernel_tracepoint_arg(const struct kernel *kernel, const char *name, const char *struct_name);
 /* Whether the struct has this member of its own. It searches the BTF, so ask sparingly. */

@@ -3,7 +3,8 @@
 
 #include <bpf/btf.h>
 
-/* Up to this many functions are searched for one by one, which is quicker than indexing them all. */
+/* Up to this many functions are searched for one by one, which is quicker than indexing them all.
+ */
 #define SEARCHES_MAX 8
 
 static const struct btf_type *type_by_id(void *context, u32 id)
@@ -42,7 +43,8 @@ void kernel_types_init(struct kernel_types *types, struct btf *btf)
 
 struct kernel_types *kernel_types_of_module(struct kernel_types *types, const char *name)
 {
-	struct kernel_types *module = dict_put(&types->modules, name, strlen(name), sizeof(*module));
+	struct kernel_types *module =
+		dict_put(&types->modules, name, strlen(name), sizeof(*module));
 
 	if (!module->source.context && *name) {
 		char *path = str_format("/sys/kernel/btf/%s", name);
@@ -75,7 +77,8 @@ u32 kernel_types_prototype(const struct kernel_types *types, u32 function)
 }
 
 /* The tracepoint's own type has no names, but functions that the kernel makes for it do. */
-u32 kernel_types_of_tracepoint(struct kernel_types *types, const struct kernel *kernel, const char *name)
+u32 kernel_types_of_tracepoint(struct kernel_types *types, const struct kernel *kernel,
+			       const char *name)
 {
 	static const char *const prefixes[] = { "__probestub_", "__traceiter_", "__bpf_trace_" };
 	const u32 *own = dict_get(&kernel->tracepoints, name, strlen(name));
@@ -87,7 +90,9 @@ u32 kernel_types_of_tracepoint(struct kernel_types *types, const struct kernel *
 		id = kernel_types_prototype(types, find(types, function, BTF_KIND_FUNC));
 		free(function);
 	}
-	return id || !own ? id : btf__type_by_id(types->btf, btf__type_by_id(types->btf, *own)->type)->type;
+	return id || !own
+		       ? id
+		       : btf__type_by_id(types->btf, btf__type_by_id(types->btf, *own)->type)->type;
 }
 
 void kernel_types_free(struct kernel_types *types)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The types of the kernel and its modules, for common/expr/. They last as long as the kernel's BTF. */
+/* The types of the kernel and its modules, for common/expr/. They last as long as the kernel's BTF.
+ */
 #pragma once
 
 #include "common/expr/btf.h"
@@ -21,5 +22,6 @@ const struct dict *kernel_types_functions(struct kernel_types *types);
 /* That of a function, by its id. */
 u32 kernel_types_prototype(const struct kernel_types *types, u32 function);
 /* A raw tracepoint's, with its parameters' names if the kernel has them. */
-u32 kernel_types_of_tracepoint(struct kernel_types *types, const struct kernel *kernel, const char *name);
+u32 kernel_types_of_tracepoint(struct kernel_types *types, const struct kernel *kernel,
+			       const char *name);
 void kernel_types_free(struct kernel_types *types);

@@ -11,7 +11,6 @@
 
 #include "common/sys/file.h"
 
-
 #define ATTACH_PERF_EVENT 41
 #define SEMAPHORE_SHIFT 32
 #define ON_RETURN 1
@@ -77,13 +76,17 @@ int link_kprobes(int program, const struct link_site *sites, size_t count, bool 
 	return fd;
 }
 
-static int link_uprobes_at(int program, const char *path, const struct link_site *sites, size_t count, u32 pid)
+static int link_uprobes_at(int program, const char *path, const struct link_site *sites,
+			   size_t count, u32 pid)
 {
 	struct link_request request = new_request(program, ATTACH_UPROBE_MULTI);
 	u64 *columns = by_column(sites, count);
 	int fd;
 
-	request.uprobes = (typeof(request.uprobes)){ (u64)path, (u64)columns, (u64)(columns + 2 * count), (u64)(columns + count), count, 0, pid };
+	request.uprobes = (typeof(request.uprobes)){
+		(u64)path, (u64)columns, (u64)(columns + 2 * count), (u64)(columns + count), count,
+		0,	   pid
+	};
 	fd = create(&request);
 	free(columns);
 	return fd;
@@ -105,25 +108,26 @@ int link_uprobes(int program, int file, const struct link_site *sites, size_t co
 
 static int load_nothing(u32 attach_type)
 {
-	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K }, { .code = BPF_JMP | BPF_EXIT } };
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
 
 	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, ARRAY_SIZE(code), &options);
 }
 
-
-
 /* A kernel that has them gets as far as looking for the name. */
 bool links_have_multi_kprobes(void)
 {
 	int fd = load_nothing(ATTACH_KPROBE_MULTI);
-	bool has = fd >= 0 && link_kprobes(fd, &(struct link_site){ .name = "no such function" }, 1, false) == -ESRCH;
+	bool has = fd >= 0 && link_kprobes(fd, &(struct link_site){ .name = "no such function" }, 1,
+					   false) == -ESRCH;
 
 	close_if_open(&fd);
 	return has;
 }
 
-/* Such a kernel finds that the root is not a file. The fix for threads also refuses a negative pid. */
+/* Such a kernel finds that the root is not a file. The fix for threads also refuses a negative pid.
+ */
 bool links_have_multi_uprobes(bool by_pid)
 {
 	int fd = load_nothing(ATTACH_UPROBE_MULTI);
@@ -143,7 +147,8 @@ static int link_event(int program, struct perf_event_attr *attr, u32 pid, const 
 
 	attr->size = PERF_ATTR_SIZE_VER1;
 	attr->disabled = true;
-	event = (int)syscall(SYS_perf_event_open, attr, pid ? (int)pid : -1, pid ? -1 : sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+	event = (int)syscall(SYS_perf_event_open, attr, pid ? (int)pid : -1,
+			     pid ? -1 : sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 	if (event < 0)
 		return -errno;
 	if (!cookie && !ioctl(event, PERF_EVENT_IOC_SET_BPF, program))
@@ -155,7 +160,8 @@ static int link_event(int program, struct perf_event_attr *attr, u32 pid, const 
 	return fd;
 }
 
-static int link_by_source(int program, const char *type_file, struct perf_event_attr attr, u32 pid, const u64 *cookie)
+static int link_by_source(int program, const char *type_file, struct perf_event_attr attr, u32 pid,
+			  const u64 *cookie)
 {
 	u64 type;
 
@@ -167,22 +173,30 @@ static int link_by_source(int program, const char *type_file, struct perf_event_
 
 int link_kprobe(int program, const struct link_site *site, bool on_return, bool with_cookie)
 {
-	struct perf_event_attr attr = { .config = on_return ? ON_RETURN : 0, .kprobe_func = site->place ? 0 : (u64)site->name, .kprobe_addr = site->place };
+	struct perf_event_attr attr = { .config = on_return ? ON_RETURN : 0,
+					.kprobe_func = site->place ? 0 : (u64)site->name,
+					.kprobe_addr = site->place };
 
-	return link_by_source(program, "/sys/bus/event_source/devices/kprobe/type", attr, 0, with_cookie ? &site->cookie : NULL);
+	return link_by_source(program, "/sys/bus/event_source/devices/kprobe/type", attr, 0,
+			      with_cookie ? &site->cookie : NULL);
 }
 
 int link_uprobe(int program, int file, const struct link_site *site, u32 pid, bool with_cookie)
 {
 	char path[32];
-	struct perf_event_attr attr = { .config = site->semaphore << SEMAPHORE_SHIFT, .uprobe_path = (u64)path_of(file, path), .probe_offset = site->place };
+	struct perf_event_attr attr = { .config = site->semaphore << SEMAPHORE_SHIFT,
+					.uprobe_path = (u64)path_of(file, path),
+					.probe_offset = site->place };
 
-	return link_by_source(program, "/sys/bus/event_source/devices/uprobe/type", attr, pid, with_cookie ? &site->cookie : NULL);
+	return link_by_source(program, "/sys/bus/event_source/devices/uprobe/type", attr, pid,
+			      with_cookie ? &site->cookie : NULL);
 }
 
 int link_record(int program, u32 id)
 {
-	return link_event(program, &(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id }, 0, NULL);
+	return link_event(program,
+			  &(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id },
+			  0, NULL);
 }
 
 int link_raw(int program, const char *name)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The kernel's ways of hooking a program to a place. Each gives a descriptor, or a negative errno. */
+/* The kernel's ways of hooking a program to a place. Each gives a descriptor, or a negative errno.
+ */
 #pragma once
 
 #include "common/base/vec.h"
@@ -17,7 +18,6 @@ struct link_site {
 
 typedef VEC(struct link_site) link_site_vec;
 
-
 bool links_have_multi_kprobes(void);
 /* With `by_pid`, only if they follow every thread of a process, which the first ones did not. */
 bool links_have_multi_uprobes(bool by_pid);
@@ -29,5 +29,6 @@ int link_kprobes(int program, const struct link_site *sites, size_t count, bool 
 int link_uprobes(int program, int file, const struct link_site *sites, size_t count, u32 pid);
 /* A tracepoint by the id of its record. */
 int link_record(int program, u32 id);
-/* A raw tracepoint; or with no name, the function that an fentry or fexit program was loaded for. */
+/* A raw tracepoint; or with no name, the function that an fentry or fexit program was loaded for.
+ */
 int link_raw(int program, const char *name);

@@ -2,7 +2,7 @@
 /* The container and systemd unit of a process, even one that has exited. */
 #pragma once
 
-#include "bpf/origins.h"
+#include "bpf/lib/shared/origins.h"
 #include "common/out/schema.h"
 #include "common/sys/cgroup.h"
 #include "common/trace/probe.h"

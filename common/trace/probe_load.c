@@ -29,7 +29,8 @@ static char *unpack(const struct bpf_image *image, u32 *size)
 	object = mem_zalloc(*size);
 	stream.next_out = (u8 *)object;
 	stream.avail_out = *size;
-	if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK || inflate(&stream, Z_FINISH) != Z_STREAM_END)
+	if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK ||
+	    inflate(&stream, Z_FINISH) != Z_STREAM_END)
 		*size = 0;
 	inflateEnd(&stream);
 	return object;
@@ -41,7 +42,8 @@ static char *unpack(const struct bpf_image *image, u32 *size)
  */
 static void make_hooks_raw(char *object, size_t size)
 {
-	for (char *at = object; (at = memmem(at, object + size - at, TYPED_HOOK, strlen(TYPED_HOOK)));)
+	for (char *at = object;
+	     (at = memmem(at, object + size - at, TYPED_HOOK, strlen(TYPED_HOOK)));)
 		at = mempcpy(at, RAW_HOOK, strlen(RAW_HOOK));
 }
 
@@ -200,9 +202,12 @@ static void settle_map(const struct probe *probe, struct bpf_map *map, const str
 static int drop_iterator(struct probe *probe, struct bpf_program *program)
 {
 	if (probe->runtime.scope.by_tree || has_suffix(bpf_program__name(program), "_required"))
-		return with_fix(fail(EOPNOTSUPP, "%s needs to list tasks or their files, which a kernel without its own BTF cannot do",
-				     probe->runtime.scope.by_tree ? "--tree" : bpf_object__name(probe->object)),
-				"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+		return with_fix(
+			fail(EOPNOTSUPP,
+			     "%s needs to list tasks or their files, which a kernel without its own BTF cannot do",
+			     probe->runtime.scope.by_tree ? "--tree"
+							  : bpf_object__name(probe->object)),
+			"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
 	probe->runtime.unlisted = true;
 	return bpf_program__set_autoload(program, false);
 }

@@ -15,8 +15,8 @@ struct sampler {
 	struct probe *probe;
 	const char *program;
 	const struct perf_kind *event; /* NULL for the clock */
-	u64 frequency, period; /* one of them is 0 */
-	u32_vec only_cpus;     /* empty for all */
+	u64 frequency, period;	       /* one of them is 0 */
+	u32_vec only_cpus;	       /* empty for all */
 	struct dict cpus;
 	u64 checked_at;
 };

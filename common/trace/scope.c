@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 #include <stdio.h>
 
-#include "bpf/descendants.h"
+#include "bpf/lib/shared/descendants.h"
 #include "common/base/error.h"
 #include "common/sys/proc.h"
 

@@ -34,7 +34,8 @@ void probe_keep_owners(struct probe *probe)
 
 bool probe_keeps_owners(const struct probe *probe)
 {
-	const struct bpf_program *follow = bpf_object__find_program_by_name(probe->object, "owners_follow");
+	const struct bpf_program *follow =
+		bpf_object__find_program_by_name(probe->object, "owners_follow");
 
 	return follow && bpf_program__autoload(follow);
 }
@@ -49,17 +50,6 @@ int probe_visit_sockets(struct probe *probe, const char *program)
 int probe_seed_owners(struct probe *probe)
 {
 	return probe_visit_sockets(probe, "owners_seed");
-}
-
-u32 kernel_tracepoint_args(const struct kernel *kernel, const char *name)
-{
-	const u32 *id = dict_get(&kernel->tracepoints, name, strlen(name));
-	const struct btf_type *type = id ? btf__type_by_id(kernel->btf, *id) : NULL;
-
-	while (type && !btf_is_func_proto(type))
-		type = btf__type_by_id(kernel->btf, type->type);
-	/* The first parameter is the kernel's own. */
-	return type ? btf_vlen(type) - 1 : 0;
 }
 
 void kernel_drop_reasons(const struct kernel *kernel, struct dict *names)

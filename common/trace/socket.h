@@ -17,7 +17,5 @@ int probe_seed_owners(struct probe *probe);
 /* Runs an iterator over every open file. */
 int probe_visit_sockets(struct probe *probe, const char *program);
 
-/* How many arguments a tracepoint has; 0 if there is none. */
-u32 kernel_tracepoint_args(const struct kernel *kernel, const char *name);
 /* Puts the kernel's name for each reason to drop a packet under its u32 number. */
 void kernel_drop_reasons(const struct kernel *kernel, struct dict *names);

@@ -121,8 +121,9 @@ static void sweep_if_due(struct stack_files *files)
 
 static struct module *open_announced(struct stack_files *files, const struct file_record *record)
 {
-	struct mapped_file mapped = { record->tid, record->mount_namespace, record->start,
-				      record->end, "[unknown]",		    record->facts };
+	struct mapped_file mapped = { record->tid,   record->mount_namespace,
+				      record->start, record->end,
+				      "[unknown]",   record->facts };
 	struct module *module;
 	struct buf path = {};
 

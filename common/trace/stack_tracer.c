@@ -21,20 +21,11 @@ static u64 default_ring_size(const struct stack_config *config)
 	return MIN(size * (config->mode == UNWIND_COPY ? 2 : 1), RING_BYTES_MAX);
 }
 
-/* Runs one of the object's programs on an address, and returns its verdict. */
-static bool ask(const struct probe *probe, const char *program, u64 address)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &address, .ctx_size_in = sizeof(address));
-
-	return !bpf_prog_test_run_opts(probe_program_fd(probe, program), &options) &&
-	       options.retval;
-}
-
 static bool name_kernel_address(const void *probe, u64 address, struct kernel_name *name)
 {
 	u32 zero = 0;
 
-	return ask(probe, "name_kernel_address", address) &&
+	return probe_run_program(probe, "name_kernel_address", address) &&
 	       !bpf_map_lookup_elem(probe_map_fd(probe, ".data.name"), &zero, name);
 }
 
@@ -85,7 +76,7 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
 
 static bool finds_code_at(const struct probe *probe, const void *place)
 {
-	return ask(probe, "vma_self_test", (u64)place);
+	return probe_run_program(probe, "vma_self_test", (u64)place);
 }
 
 /* The tree's layout is private to the kernel, so see that BPF reads our own mappings right. */

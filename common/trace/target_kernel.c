@@ -19,13 +19,15 @@ static bool is_function(const char *name, const char *module)
 {
 	static const char *const labels[] = { "*.cold*", "__SCT__*", "__cfi_*", "$*", NULL };
 
-	return !streq(module, "bpf") && !after_prefix(module, "__builtin_") && !matches_any(name, labels);
+	return !streq(module, "bpf") && !after_prefix(module, "__builtin_") &&
+	       !matches_any(name, labels);
 }
 
 /* A program's own maps and rings take these locks, and a return probe cannot cross a switch. */
 static bool is_dangerous(const char *name)
 {
-	static const char *const globs[] = { "*queued_spin_lock_slowpath", "_raw_spin_*", "__switch_to*", NULL };
+	static const char *const globs[] = { "*queued_spin_lock_slowpath", "_raw_spin_*",
+					     "__switch_to*", NULL };
 
 	return matches_any(name, globs);
 }
@@ -44,10 +46,13 @@ static void describe_function(struct target *target, u32 id)
 }
 
 /* The BTF has only one of an address's names. */
-static void add_function(struct matching *matching, const struct symbol *aliases, size_t count, const char *name)
+static void add_function(struct matching *matching, const struct symbol *aliases, size_t count,
+			 const char *name)
 {
 	struct targets *targets = matching->targets;
-	struct target target = { .name = name, .address = aliases ? aliases->start : 0, .group = aliases ? name + strlen(name) + 1 : "" };
+	struct target target = { .name = name,
+				 .address = aliases ? aliases->start : 0,
+				 .group = aliases ? name + strlen(name) + 1 : "" };
 	const struct btf_source *source;
 	u32 id;
 
@@ -62,7 +67,9 @@ static void add_function(struct matching *matching, const struct symbol *aliases
 	source = &target.types->source;
 	id = source->find(source->context, name, BTF_KIND_FUNC);
 	for (size_t i = 0; !id && i < count; i++)
-		id = source->find(source->context, symbol_name(&targets->kallsyms.table, aliases + i), BTF_KIND_FUNC);
+		id = source->find(source->context,
+				  symbol_name(&targets->kallsyms.table, aliases + i),
+				  BTF_KIND_FUNC);
 	describe_function(&target, id);
 	matching_add(matching, target);
 }
@@ -73,7 +80,9 @@ static void match_kallsyms(struct matching *matching, struct symtab *table)
 	for (size_t first = 0, end = 0; first < table->symbols.len; first = end) {
 		const char *chosen = NULL;
 
-		for (; end < table->symbols.len && table->symbols.at[end].start == table->symbols.at[first].start; end++) {
+		for (; end < table->symbols.len &&
+		       table->symbols.at[end].start == table->symbols.at[first].start;
+		     end++) {
 			const char *name = symbol_name(table, &table->symbols.at[end]);
 
 			/* Of a system call's names, __x64_sys_ comes last. */
@@ -107,7 +116,8 @@ int match_kernel_functions(struct matching *matching)
 	if (!targets->kallsyms.table.symbols.len && !targets->kallsyms.hidden) {
 		kallsyms_read(&targets->kallsyms);
 		/* Before that count was kept, a program could call itself without end. */
-		targets->has_safe_fentry = kernel_has_field(targets->kernel, "bpf_prog_info", "recursion_misses");
+		targets->has_safe_fentry =
+			kernel_has_field(targets->kernel, "bpf_prog_info", "recursion_misses");
 		/* Those that are built on the graph tracer give a return another stack pointer. */
 		targets->has_exact_fprobes = kernel_has_field(targets->kernel, "fprobe", "rethook");
 	}
@@ -174,7 +184,8 @@ static void match_event(void *context, const char *category, const char *event)
 {
 	struct matching *matching = context;
 
-	if ((matching->nearest || spec_matches_group(matching->spec, category)) && matching_offer(matching, event))
+	if ((matching->nearest || spec_matches_group(matching->spec, category)) &&
+	    matching_offer(matching, event))
 		add_tracepoint(matching, category, event);
 }
 
@@ -186,10 +197,16 @@ static int match_without_categories(struct matching *matching, const char *categ
 	const void *id;
 
 	if (streq(category, "syscalls"))
-		return with_fix(fail(EPERM, "only tracefs has the syscalls category, and it is neither mounted nor ours to mount"),
-				"run it with sudo, or use t:raw_syscalls:sys_enter with a condition on args->id");
+		return with_fix(
+			fail(EPERM,
+			     "only tracefs has the syscalls category, and it is neither mounted nor ours to mount"),
+			"run it with sudo, or use t:raw_syscalls:sys_enter with a condition on args->id");
 	if (*prefix && !matching->nearest)
-		vec_push(&targets->notes, str_format("only tracefs knows the categories, so %s stands for the tracepoints that start with %s", matching->spec->text, prefix));
+		vec_push(
+			&targets->notes,
+			str_format(
+				"only tracefs knows the categories, so %s stands for the tracepoints that start with %s",
+				matching->spec->text, prefix));
 	dict_for_each(id, &targets->kernel->tracepoints)
 		if (after_prefix(dict_key(id), prefix) && matching_offer(matching, dict_key(id)))
 			add_tracepoint(matching, category, dict_key(id));
@@ -201,7 +218,8 @@ int match_tracepoints(struct matching *matching)
 	const struct probe_spec *spec = matching->spec;
 	const char *category = strpbrk(spec->group, "*?[") ? "" : spec->group;
 
-	if (!spec_has_wildcards(spec) && kernel_has_tracepoint(matching->targets->kernel, spec->pattern))
+	if (!spec_has_wildcards(spec) &&
+	    kernel_has_tracepoint(matching->targets->kernel, spec->pattern))
 		add_tracepoint(matching, category, spec->pattern);
 	else if (tracefs_of(matching->targets) >= 0)
 		tracefs_visit_events(matching->targets->tracefs, match_event, matching);

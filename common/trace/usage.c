@@ -68,7 +68,8 @@ int bpf_usage_start_timing(int *fd)
 	*fd = MAX(result, -1);
 	if (result >= 0 || (read_number("/proc/sys/kernel/bpf_stats_enabled", &enabled) && enabled))
 		return 0;
-	return with_fix(fail(-result, "the kernel will not time BPF programs for --max-overhead: %s",
+	return with_fix(fail(-result,
+			     "the kernel will not time BPF programs for --max-overhead: %s",
 			     strerror(-result)),
 			"that needs CAP_SYS_ADMIN, or sysctl kernel.bpf_stats_enabled=1");
 }

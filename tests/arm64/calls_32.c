@@ -12,7 +12,10 @@ static long call(long number, long a, long b, long c, long low, long high)
 	register long r3 __asm__("r3") = -1, r4 __asm__("r4") = low, r5 __asm__("r5") = high;
 	register long r7 __asm__("r7") = number;
 
-	__asm__ volatile("svc 0" : "+r"(r0) : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), "r"(r7) : "memory");
+	__asm__ volatile("svc 0"
+			 : "+r"(r0)
+			 : "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5), "r"(r7)
+			 : "memory");
 	return r0;
 }
 

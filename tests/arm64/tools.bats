@@ -111,6 +111,30 @@ stacks_are_whole() {
 	stacks_are_whole
 }
 
+@test "probes: calls are timed under recursion, through a jump and in Go, and no bystander's" {
+	recorded funclatency
+	check 'count == 20' 'hists[0] | at_least(9e6) >= 2' lossless
+	recorded funcslower
+	check 'events | map(select(.retval != "0x0") | [.function, .retval]) | sort == [["nap", "0x14"], ["nap", "0x1e"], ["nap_by_jump", "0x1e"]]' \
+		'events | all(.complete and (path | test(";main;naps;nap;$")))'
+	recorded go
+	check 'count == 100' lossless
+}
+
+@test "probes: trace reads the arguments of user functions, USDT probes and kernel functions" {
+	recorded trace
+	show 'events | map(.message)'
+	check 'events | map(.message) | .[0] == "0 tea 7 0" and .[2] == "1 tea 7 -1" and
+		.[4:] == ["77 10 0 text", "77 -20 -1 text", "wrote 100", "wrote 100", "wrote 100"]'
+}
+
+@test "probes: funccount follows versions and IFUNCs, and memleak finds the leak" {
+	recorded funccount
+	check 'rows | map({(.function): .count}) | add | .versioned == 1000 and (.strlen | between(500; 520))'
+	recorded memleak
+	check 'through(";leak_plainly;malloc;$") | value == 4000 and all(.complete)'
+}
+
 # QEMU counts a cycle for each nanosecond, and has no counters for the caches.
 @test "counters: stat and profile count the cycles of their command, and not a bystander's" {
 	recorded stat

@@ -16,4 +16,12 @@ $(BUILD)/tests/thrower: tests/workloads/thrower.cpp
 
 $(BUILD)/tests/grower: tests/workloads/grower.go
 	@mkdir -p $(@D)
-	$(call QUIET,GO) GOCACHE=$(abspath $(BUILD))/go-cache go build -ldflags=-s -o $@ $<
+	$(call QUIET,GO) . tests/cache.sh && GOCACHE=$$CACHE/go GOPATH=$$CACHE/go GOARCH=$(patsubst x86,amd64,$(ARCH)) CGO_ENABLED=0 \
+		go build -ldflags=-s -o $@ $<
+
+arm64-programs: $(BUILD)/tests/portable-probed $(BUILD)/tests/grower
+
+# The header of USDT probes serves every architecture, but is installed for this machine's alone.
+$(BUILD)/tests/portable-probed: tests/workloads/probed.c $(BUILD)/tests/libversioned.so
+	$(call QUIET,CC) $(CC) $(WORKLOAD_FLAGS) -mbranch-protection=standard -idirafter /usr/include/$(shell uname -m)-linux-gnu \
+		-o $@ $< -L$(@D) -lversioned '-Wl,-rpath,$$ORIGIN' $(CROSS_LINK)

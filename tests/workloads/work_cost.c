@@ -161,11 +161,13 @@ static const struct operation {
 	const char *name;
 	void (*once)(void);
 } operations[] = {
-	{ "stat", stat_once },	   { "signal", signal_once },	  { "spawn", spawn_once },
-	{ "read", read_once },	   { "sync", sync_once },	  { "chown", chown_once },
-	{ "create", create_once }, { "mount", mount_once },	  { "look-up", look_up_once },
-	{ "wait", wait_once },	   { "allocate", allocate_once }, { "map", map_once },
-	{ "call", probed_function }, {},
+	{ "stat", stat_once },	       { "signal", signal_once },
+	{ "spawn", spawn_once },       { "read", read_once },
+	{ "sync", sync_once },	       { "chown", chown_once },
+	{ "create", create_once },     { "mount", mount_once },
+	{ "look-up", look_up_once },   { "wait", wait_once },
+	{ "allocate", allocate_once }, { "map", map_once },
+	{ "call", probed_function },   {},
 };
 
 static void *repeat_in_thread(void *arguments)

@@ -133,9 +133,10 @@ static void odd_frames(char **args)
 /* jit MILLISECONDS [NAME]: calls leaf() from generated code, which a perf map names. */
 static NOINLINE void jit(char **args)
 {
-	#ifdef __aarch64__
+#ifdef __aarch64__
 	/* stp x29, x30, [sp, #-48]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #48; ret */
-	static const unsigned bytes[] = { 0xa9bd7bfd, 0x910003fd, 0xd63f0000, 0xa8c37bfd, 0xd65f03c0 };
+	static const unsigned bytes[] = { 0xa9bd7bfd, 0x910003fd, 0xd63f0000, 0xa8c37bfd,
+					  0xd65f03c0 };
 #else
 	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 	static const unsigned char bytes[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };

@@ -52,7 +52,8 @@ static void set_rate(struct job *job)
 	bool on_clock = perf_is_clock(sampler->event);
 	u64 period;
 
-	/* Software events come in bursts, which the kernel's search for a frequency cannot follow. */
+	/* Software events come in bursts, which the kernel's search for a frequency cannot follow.
+	 */
 	if (!sampler->frequency && !sampler->period) {
 		if (on_clock || perf_is_hardware(sampler->event))
 			sampler->frequency = DEFAULT_FREQUENCY;
@@ -67,7 +68,8 @@ static void set_rate(struct job *job)
 
 static int choose_event(struct state *state)
 {
-	const struct perf_kind *event = state->event ? perf_kind_named(state->event) : perf_cpu_clock;
+	const struct perf_kind *event =
+		state->event ? perf_kind_named(state->event) : perf_cpu_clock;
 	u64 period = state->sampler.period;
 
 	if (!event)
@@ -116,8 +118,10 @@ static int configure(struct job *job)
 	struct state *state = job->state;
 
 	if (perf_is_hardware(state->sampler.event) && !sampler_has_event(&state->sampler)) {
-		job_note(job, "this machine has no hardware counter that can sample %s, so these are samples of cpu-clock",
-			 state->sampler.event->name);
+		job_note(
+			job,
+			"this machine has no hardware counter that can sample %s, so these are samples of cpu-clock",
+			state->sampler.event->name);
 		state->sampler.event = perf_cpu_clock;
 		state->sampler.period = 0;
 		set_rate(job);
@@ -165,12 +169,16 @@ static int check_counter(struct job *job)
 		return 0;
 	reading = sampler_read(sampler);
 	if (!reading.count)
-		job_note(job, "%s never counted: this machine may lack it, or kernel.nmi_watchdog may hold its counter",
-			 sampler->event->name);
+		job_note(
+			job,
+			"%s never counted: this machine may lack it, or kernel.nmi_watchdog may hold its counter",
+			sampler->event->name);
 	else if (reading.time_running < reading.time_enabled / 100 * 99)
-		job_note(job, "%s shared a counter and had it for %.0f%% of the time: shares hold, but totals are that much too low",
-			 sampler->event->name,
-			 100.0 * (double)reading.time_running / (double)reading.time_enabled);
+		job_note(
+			job,
+			"%s shared a counter and had it for %.0f%% of the time: shares hold, but totals are that much too low",
+			sampler->event->name,
+			100.0 * (double)reading.time_running / (double)reading.time_enabled);
 	return 0;
 }
 

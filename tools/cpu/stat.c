@@ -128,7 +128,8 @@ static void describe_count(struct row *row, bool is_time)
 	size_t used = strlen(row->remark);
 
 	if (row->count == UNKNOWN)
-		strcpy(row->count_text, row->supported ? "not counted" : "not supported");
+		snprintf(row->count_text, sizeof(row->count_text), "not %s",
+			 row->supported ? "counted" : "supported");
 	else if (is_time)
 		snprintf(row->count_text, sizeof(row->count_text), "%.2f ms",
 			 (double)row->count / NS_PER_MS);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "bpf/memleak.h"
 #include <limits.h>
 
 #include "common/run/probes.h"

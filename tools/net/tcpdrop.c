@@ -81,7 +81,8 @@ static int configure(struct job *job)
 
 static int attach(struct job *job)
 {
-	return tcp_attach_owners(job) ?: probe_visit_sockets(&job->probe, "index_existing_required");
+	return tcp_attach_owners(job)
+		       ?: probe_visit_sockets(&job->probe, "index_existing_required");
 }
 
 static int begin(struct job *job)

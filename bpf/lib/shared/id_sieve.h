@@ -6,7 +6,7 @@
 
 /* All zeros rules out none. */
 struct id_sieve {
-	u64 absent; /* a bit for each remainder of 64 that no id has */
+	u64 absent;	       /* a bit for each remainder of 64 that no id has */
 	u32 lowest, below_top; /* the highest is the complement of this */
 };
 

@@ -39,7 +39,8 @@ SHARED bool python_seek_thread(struct python_walk *walk, void *memory)
 			python_field(walk, memory, walk->interpreter, layout->interpreter_next);
 		return true;
 	}
-	if (walk->thread_pointer - python_field(walk, memory, walk->thread, layout->thread_id) <= THREAD_POINTER_SLACK) {
+	if (walk->thread_pointer - python_field(walk, memory, walk->thread, layout->thread_id) <=
+	    THREAD_POINTER_SLACK) {
 		if (layout->thread_cframe)
 			walk->cframe =
 				python_field(walk, memory, walk->thread, layout->thread_cframe);

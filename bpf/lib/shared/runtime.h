@@ -45,13 +45,13 @@ struct scope_config {
 /* Constant at load time, so the verifier drops the code that a run does not use. */
 struct runtime_config {
 	struct scope_config scope;
-	u32 pidns;	   /* inode of our pid namespace, or 0 in the initial one */
-	u32 wakeup_bytes;  /* ring backlog that is worth waking the reader for */
-	u32 job;	   /* this object's place in the runner's list */
-	u32 hist_scale;	   /* values per unit of a text row */
+	u32 pidns;	  /* inode of our pid namespace, or 0 in the initial one */
+	u32 wakeup_bytes; /* ring backlog that is worth waking the reader for */
+	u32 job;	  /* this object's place in the runner's list */
+	u32 hist_scale;	  /* values per unit of a text row */
 	u32 page_shift;
 	bool raw_hooks; /* the kernel has no BTF, so a tracepoint's pointers are plain addresses */
-	bool unlisted; /* and so the object's iterators were left out */
+	bool unlisted;	/* and so the object's iterators were left out */
 	bool typed_tasks;  /* task pointers from helpers can be dereferenced */
 	bool task_storage; /* task storage exists, and is safe under scheduler locks */
 };

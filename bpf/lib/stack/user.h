@@ -17,8 +17,7 @@ static __always_inline void read_user_regs(struct capture *capture, struct task_
 	regs_by_dwarf_number(capture->copy.regs, saved, (void *)capture->regs_address);
 	if (runs_32_bit_code(saved))
 		capture->copy.flags |= COPY_COMPAT;
-	capture->copy.thread_pointer =
-		task_thread_pointer(task);
+	capture->copy.thread_pointer = task_thread_pointer(task);
 }
 
 /* Until an exec has started the new program, the registers are the old one's. */
