@@ -38,6 +38,7 @@ FEATURES := -D__TARGET_ARCH_$(ARCH) -DKERNEL_UNWIND=$(KERNEL_UNWIND) \
 HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -Delf_close=bpflight_elf_close -I. -I$(BUILD)/gen -I$(BUILD)/packed \
 	$(ROOT_INCLUDES) $(FEATURES) $(WARNINGS)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LINK_FLAGS := -Wl,-z,relro,-z,now,--export-dynamic-symbol=bpflight_trial
 # From clang 20 the default instruction set has atomics that Linux 5.10 lacks.
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v1 -O2 -g -I. $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS) \
 	-idirafter /usr/include/$(MULTIARCH) $(if $(TRIPLE),-idirafter /usr/$(TRIPLE)/include) \
@@ -65,12 +66,12 @@ QUIET = $(if $(V),,@echo "  $(1) $@";)
 all: $(BUILD)/bpflight
 
 $(BUILD)/bpflight: $(OBJECTS)
-	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LIBS)
+	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $(LINK_FLAGS) -o $@ $^ $(LIBS)
 
 static: $(BUILD)/static/bpflight
 
 $(BUILD)/static/bpflight: $(STATIC_OBJECTS)
-	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,-z,relro,-z,now,--gc-sections -o $@ $^ $(STATIC_LIBS)
+	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s $(LINK_FLAGS) -Wl,--gc-sections -o $@ $^ $(STATIC_LIBS)
 
 COMPILE = $(CC) $(HOST_FLAGS) $(HARDENING) -fPIE $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 

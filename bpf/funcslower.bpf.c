@@ -19,24 +19,34 @@ int on_entry(void *ctx)
 	return 0;
 }
 
+/* In a frame of its own, as the unwinder needs most of BPF's stack. */
+static __noinline int send(const struct hit *hit, const struct activation *call,
+			   const struct stack_owner *owner, u64 latency)
+{
+	struct slow_call event = {
+		.owner = *owner, .latency = latency, .result = hit_result(hit), .function = hit->id
+	};
+
+	event_begin(&event.header, current_task());
+	__builtin_memcpy(event.arguments, call->arguments, sizeof(call->arguments));
+	event_send(&event.header, sizeof(event));
+	return 0;
+}
+
 SEC("template")
 int on_return(void *ctx)
 {
 	struct task_struct *task = current_task();
-	struct slow_call event = { .latency = bpf_ktime_get_ns() };
+	u64 latency = bpf_ktime_get_ns();
+	struct stack_owner owner = {};
 	struct activation call;
 	struct hit hit;
 
 	hit_read(&hit, ctx);
-	if (!window.open || !activation_end(&hit, &call) ||
-	    (event.latency -= call.since) < config.min_ns)
+	if (!window.open || !activation_end(&hit, &call) || (latency -= call.since) < config.min_ns)
 		return 0;
-	event_begin(&event.header, task);
-	event.function = hit.id;
-	event.result = hit_result(&hit);
-	__builtin_memcpy(event.arguments, call.arguments, sizeof(call.arguments));
-	stack_name_owner(&event.owner, task);
-	if (hit_take_stacks(&event.owner, ctx, task))
-		event_send(&event.header, sizeof(event));
+	stack_name_owner(&owner, task);
+	if (hit_take_stacks(&owner, ctx, task))
+		send(&hit, &call, &owner, latency);
 	return 0;
 }

@@ -13,8 +13,7 @@ CONFIG(struct trace_config);
 MAP(plans, ARRAY, u32, struct trace_plan, 1);
 TOTALS(struct trace_totals)
 
-/* The loader sets the sizes. A key is a record from its `slot` on; a value, a count or an octave.
- */
+/* The loader sets the sizes: of a record from its `slot` on, and of a count or an octave. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

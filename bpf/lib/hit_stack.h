@@ -5,8 +5,7 @@
 #include "bpf/lib/claim.h"
 #include "bpf/lib/stack.h"
 
-/* Announces the file that the loader has mapped at this address, so that it can be read in advance.
- */
+/* Announces the file that the loader has mapped at this address, to be read in advance. */
 SEC("raw_tp")
 int announce_own_mapping(u64 *ctx)
 {

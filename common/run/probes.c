@@ -137,3 +137,7 @@ int probes_release(struct job *job)
 	vec_free(&probes->specs);
 	return 0;
 }
+
+void bpflight_trial(void)
+{
+}

@@ -29,11 +29,12 @@ struct probes {
 	{                                          \
 		"t:sched:sched_process_exec", NULL \
 	}
-/* A function that every C library has, and that nothing calls often. */
-#define PROBES_TRIAL_FUNCTION     \
-	(const char *const[])     \
-	{                         \
-		"c:getpgrp", NULL \
+/* Nothing calls it. The Makefile exports it, so that a stripped program still has its name. */
+void bpflight_trial(void);
+#define PROBES_TRIAL_FUNCTION                         \
+	(const char *const[])                         \
+	{                                             \
+		"/proc/self/exe:bpflight_trial", NULL \
 	}
 #define PROBES_COST \
 	"about a tenth of a microsecond for each hit in the kernel, and one or more in user space. Without --pid, every process that maps a probed file pays that."

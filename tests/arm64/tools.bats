@@ -124,7 +124,7 @@ stacks_are_whole() {
 @test "probes: trace reads the arguments of user functions, USDT probes and kernel functions" {
 	recorded trace
 	show 'events | map(.message)'
-	check 'events | map(.message) | .[0] == "0 tea 7 0" and .[2] == "1 tea 7 -1" and
+	check 'events | map(.message) | .[0] == "0 tea 6 0" and .[2] == "1 tea 6 -1" and
 		.[4:] == ["77 10 0 text", "77 -20 -1 text", "wrote 100", "wrote 100", "wrote 100"]'
 }
 

@@ -128,8 +128,8 @@ COUNTS='rows | map({(.function): .count}) | add'
 	every_guest
 	beside 'calls 40' funccount '*pipe_[rw]*' '__x64_sys_get[pu]*'
 	check "$COUNTS"' | .pipe_read == 1 + 40 and .pipe_write == 40 and .__x64_sys_getpid == 40'
-	beside 'recursion 1' funclatency do_nanosleep
-	check 'count == 20' 'hists[0] | at_least(9e5) == 20'
+	beside 'recursion 1' funcslower -u 900 -U do_nanosleep
+	check 'events | length == 20 and all(.latency_ns >= 9e5 and (path | test(";descend;usleep;")))'
 	for avoid in none fentry; do
 		BPFLIGHT_AVOID=$avoid beside 'calls 40' stackcount pipe_write
 		show 'stacks[0] | kernel_path'
