@@ -8,7 +8,9 @@
 	refused 1 'needs root.*CAP_BPF and CAP_PERFMON' runqlat
 	"${LAUNCHER[@]}" "$BPFLIGHT" doctor --json >out || [ $? = 1 ]
 	check 'rows | map(select(.kind == "tool")) | length >= 7 and all(.ok == false)' \
-		'rows | map(select(.ok == false)) | all(.fix | length > 0)'
+		'rows | map(select(.ok == false)) | all(.fix | length > 0)' \
+		'rows | map(select(.kind == "host") | .fix // "" | scan("CAP_[A-Z_]+")) |
+			contains(["CAP_SYS_PTRACE", "CAP_CHECKPOINT_RESTORE", "CAP_DAC_READ_SEARCH", "CAP_SYS_ADMIN"])'
 }
 
 @test "CAP_BPF alone is told about CAP_PERFMON" {

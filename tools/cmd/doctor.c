@@ -6,6 +6,7 @@
 #include "common/run/run.h"
 #include "common/sym/kallsyms.h"
 #include "common/sys/host.h"
+#include "common/sys/kernel_log.h"
 #include "common/sys/perf_event.h"
 #include "common/sys/proc.h"
 #include "tools/cmd/table.h"
@@ -59,7 +60,7 @@ static int check_capability(int capability, const char *name, const char *withou
 static int check_process_memory(void)
 {
 	return check_capability(CAP_SYS_PTRACE, "CAP_SYS_PTRACE",
-				"other users' threads that never wake have no user stack");
+				"other users' stacks can be cut short, or lack names");
 }
 
 static int check_mapped_files(void)
@@ -68,6 +69,34 @@ static int check_mapped_files(void)
 		       ? 0
 		       : check_capability(CAP_SYS_ADMIN, "CAP_CHECKPOINT_RESTORE",
 					  "libraries that were deleted or replaced have no names");
+}
+
+static int check_private_files(void)
+{
+	if (host_has_capability(CAP_DAC_OVERRIDE))
+		return 0;
+	return check_capability(
+		CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH",
+		"other users' private or deleted libraries have no names, and tracefs may be closed");
+}
+
+static int check_admin(void)
+{
+	return check_capability(
+		CAP_SYS_ADMIN, "CAP_SYS_ADMIN",
+		"--max-overhead, mounting tracefs, uprobes before 6.6, and on Debian perf events and kprobes can be refused");
+}
+
+static int check_kernel_log(void)
+{
+	string_vec messages = {};
+	int err = 0;
+
+	if (!kernel_log_errors(0, &messages))
+		err = with_fix(fail_errno("triage cannot read the kernel's errors in /dev/kmsg"),
+			       "that takes the device, and sudo or CAP_SYSLOG");
+	strings_free(&messages);
+	return err;
 }
 
 static int check_built_with(bool present, const char *without, const char *package)
@@ -103,6 +132,9 @@ static const struct {
 	{ "minidebuginfo", check_mini_debug_info, "the symbols in .gnu_debugdata are read" },
 	{ "process-memory", check_process_memory, "sleeping threads' stacks can be read" },
 	{ "mapped-files", check_mapped_files, "deleted programs and libraries can be opened" },
+	{ "private-files", check_private_files, "other users' libraries can be opened" },
+	{ "admin", check_admin, "every kind of probe is allowed, and --max-overhead" },
+	{ "kernel-log", check_kernel_log, "triage can read the kernel's errors" },
 };
 
 static void check_cgroups(struct table *table)
