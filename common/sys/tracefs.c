@@ -12,18 +12,25 @@
 #define LIST_SIZE_MAX (16 << 20)
 #define FORMAT_SIZE_MAX (1 << 20)
 
+/* Only root may read it, whoever mounted it. */
+static int if_readable(int fd)
+{
+	if (fd >= 0 && faccessat(fd, "available_events", R_OK, AT_EACCESS))
+		close_if_open(&fd);
+	return fd;
+}
+
 int tracefs_open(void)
 {
-	int fd = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC), context;
+	int fd = if_readable(open("/sys/kernel/tracing", O_PATH | O_CLOEXEC)), context;
 
-	if (fd >= 0 && !faccessat(fd, "available_events", R_OK, AT_EACCESS))
+	if (fd >= 0)
 		return fd;
-	close_if_open(&fd);
 	context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 	if (context >= 0 && !syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 	close_if_open(&context);
-	return fd;
+	return if_readable(fd);
 }
 
 struct visit {

@@ -199,7 +199,7 @@ static int match_without_categories(struct matching *matching, const char *categ
 	if (streq(category, "syscalls"))
 		return with_fix(
 			fail(EPERM,
-			     "only tracefs has the syscalls category, and it is neither mounted nor ours to mount"),
+			     "only tracefs has the syscalls category, and this process can neither read nor mount it"),
 			"run it with sudo, or use t:raw_syscalls:sys_enter with a condition on args->id");
 	if (*prefix && !matching->nearest)
 		vec_push(
