@@ -6,7 +6,6 @@
 #include "bpf/lib/syscall.h"
 
 #define FAILED_ARGS_MAX 4096
-#define ERESTARTNOINTR 513
 
 struct draft {
 	u64 argv;

@@ -3,6 +3,7 @@
 #include "bpf/lib/draft.h"
 #include "bpf/lib/event.h"
 #include "bpf/lib/file_call.h"
+#include "bpf/lib/process.h"
 #include "bpf/lib/scope.h"
 
 #define RENAME_EXCHANGE 2
@@ -14,7 +15,6 @@ int BPF_PROG(returned, struct pt_regs *regs, long result)
 	struct open_call first = { .dirfd = AT_FDCWD }, second = first;
 	enum file_change change = FILE_UNLINKED;
 	struct file_change_event *event;
-	struct task_struct___shared *task;
 	struct syscall call;
 	u32 slot;
 
@@ -47,8 +47,7 @@ int BPF_PROG(returned, struct pt_regs *regs, long result)
 		return 0;
 	event_begin(&event->header, call.task);
 	event->change = change;
-	task = (void *)call.task;
-	event->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+	event->mount_namespace = process_mount_namespace(call.task);
 	event->path = draft_add_typed_path(slot, first.path, call.task, first.dirfd);
 	if (change != FILE_UNLINKED)
 		event->other = draft_add_typed_path(slot, second.path, call.task, second.dirfd);

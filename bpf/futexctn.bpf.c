@@ -2,23 +2,11 @@
 #define CAPTURE_ROLES 1
 
 #include "bpf/futexctn.h"
+#include "bpf/lib/futex.h"
 #include "bpf/lib/hist.h"
 #include "bpf/lib/scope.h"
 #include "bpf/lib/stack.h"
 #include "bpf/lib/syscall.h"
-
-#include <asm-generic/errno.h>
-
-/* As in linux/futex.h, which may be older than the running kernel. */
-#define FUTEX_WAIT 0
-#define FUTEX_LOCK_PI 6
-#define FUTEX_WAIT_BITSET 9
-#define FUTEX_WAIT_REQUEUE_PI 11
-#define FUTEX_LOCK_PI2 13
-#define FUTEX_COMMAND_MASK 0x7f
-/* The kernel's own results for a call that a signal cut short. */
-#define ERESTARTSYS 512
-#define ERESTART_RESTARTBLOCK 516
 
 /* An entry of futex_waitv's list, which is the same in every ABI. */
 struct waitv_entry {

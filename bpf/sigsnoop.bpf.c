@@ -5,7 +5,6 @@
 #include "bpf/lib/scope.h"
 #include "bpf/lib/task_syscall.h"
 
-#define EAGAIN 11
 #define SIGCHLD 17
 #define SI_TIMER (-2)
 #define SI_KERNEL 0x80

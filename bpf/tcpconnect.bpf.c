@@ -5,9 +5,6 @@
 #include "bpf/lib/scope.h"
 #include "bpf/lib/socket_call.h"
 
-#define EINPROGRESS 115
-#define ECANCELED 125
-
 /* struct sockaddr_in6, whose flow label is where sockaddr_in has its address. */
 struct user_address {
 	u16 family, port;

@@ -5,16 +5,12 @@
  */
 #include "bpf/threadtime.h"
 #include "bpf/lib/file.h"
+#include "bpf/lib/futex.h"
 #include "bpf/lib/scope.h"
 #include "bpf/lib/table.h"
 #include "bpf/lib/task_syscall.h"
 #include "bpf/lib/throttle.h"
 
-#define FUTEX_COMMAND_MASK 0x7f
-#define FUTEX_WAIT 0
-#define FUTEX_LOCK_PI 6
-#define FUTEX_WAIT_BITSET 9
-#define FUTEX_LOCK_PI2 13
 #define FUTEX_WAITERS 0x80000000
 #define F_SETLKW 7
 #define F_SETLKW64 14

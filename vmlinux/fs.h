@@ -4,7 +4,6 @@
 #define AT_FDCWD (-100)
 
 #define AT_REMOVEDIR 0x200
-#define AT_EMPTY_PATH 0x1000
 
 #define O_WRONLY 01
 #define O_CREAT 0100

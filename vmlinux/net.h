@@ -31,7 +31,6 @@ struct sk_buff {
 	char cb[48];
 	int skb_iif;
 	__u16 protocol;
-	__u16 transport_header;
 	__u16 network_header;
 	unsigned char *head;
 	unsigned char *data;

@@ -9,6 +9,8 @@
 #include "bpf/lib/shared/arch.h"
 #include "bpf/lib/shared/syscall.h"
 
+#include <asm-generic/errno.h>
+
 /*
  * A field of a tracepoint's struct pt_regs, or with `typed` false, of one that is known only by its
  * address. Without the barrier, two branches' loads fold into one that the verifier refuses.
@@ -19,8 +21,6 @@
 		barrier_var(value_);                                             \
 		value_;                                                          \
 	})
-
-#define ENOSYS 38
 
 #if defined(__TARGET_ARCH_x86)
 #include "bpf/lib/regs_x86.h"

@@ -7,9 +7,8 @@
 #pragma once
 
 #include "bpf/lib/regs.h"
+#include "bpf/lib/shared/errno.h"
 #include "bpf/lib/task.h"
-
-#define ERRNO_MAX 4095
 
 const volatile struct syscall_filter syscall_filter SEC(".rodata.syscalls");
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "bpf/lib/shared/errno.h"
 #include "common/base/escape.h"
 
 #define MESSAGE_SIZE 1024
@@ -46,7 +47,7 @@ void error_set_fix(const char *format, ...)
 void error_set_errno(int err, const char *format, ...)
 {
 	FORMAT_INTO(cause, format);
-	error_set("%s: %s", cause, strerror(err));
+	error_set("%s: %s", cause, errno_text(err));
 }
 
 const char *error_cause(void)
@@ -82,7 +83,7 @@ static void show_place(void)
 
 int error_report(int err)
 {
-	say("%s", cause[0] ? cause : strerror(-err));
+	say("%s", cause[0] ? cause : errno_text(-err));
 	if (place[0])
 		show_place();
 	if (fix[0])
@@ -90,17 +91,21 @@ int error_report(int err)
 	return err == -EUSAGE ? 2 : 1;
 }
 
+const char *errno_text(int err)
+{
+	return strerror(err == ENOTSUPP ? EOPNOTSUPP : err);
+}
+
+#define INTERNAL(name) [(name)-ERESTARTSYS] = #name
+
 const char *errno_name(int err)
 {
-	/*
-	 * The kernel's own, from 512 on. A tracer sees them before they become a
-	 * restart or EINTR.
-	 */
-	static const char *const internal[] = { "ERESTARTSYS",		 "ERESTARTNOINTR",
-						"ERESTARTNOHAND",	 "ENOIOCTLCMD",
-						"ERESTART_RESTARTBLOCK", [12] = "ENOTSUPP" };
+	static const char *const internal[] = {
+		INTERNAL(ERESTARTSYS), INTERNAL(ERESTARTNOINTR),	INTERNAL(ERESTARTNOHAND),
+		INTERNAL(ENOIOCTLCMD), INTERNAL(ERESTART_RESTARTBLOCK), INTERNAL(ENOTSUPP),
+	};
 	static char number[16];
-	u32 index = (u32)err - 512;
+	u32 index = (u32)err - ERESTARTSYS;
 	const char *name = index < ARRAY_SIZE(internal) ? internal[index] : strerrorname_np(err);
 
 	if (name)

@@ -47,3 +47,5 @@ void say(const char *format, ...) PRINTF_LIKE(1);
 
 /* "ENOENT", or the number as text where there is no name; valid until the next call. */
 const char *errno_name(int err);
+/* As strerror(), but it also knows the kernel's own ENOTSUPP. */
+const char *errno_text(int err);

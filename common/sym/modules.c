@@ -40,7 +40,8 @@ static int find_root(u32 mount_namespace, u32 tid)
 	return fd;
 }
 
-int modules_root(struct modules *modules, u32 mount_namespace, u32 tid)
+/* A descriptor for the root of a mount namespace, which stays ours, or -1. */
+static int modules_root(struct modules *modules, u32 mount_namespace, u32 tid)
 {
 	struct dict *roots = &modules->roots;
 	int *root = dict_get(roots, &mount_namespace, sizeof(mount_namespace));

@@ -26,6 +26,3 @@ struct module *modules_vdso(struct modules *modules);
 /* Loads the module if it is open, and closes its file. */
 void modules_load(struct modules *modules, struct module *module);
 void modules_free(struct modules *modules);
-
-/* A descriptor for the root of a mount namespace, which stays ours, or -1. */
-int modules_root(struct modules *modules, u32 mount_namespace, u32 tid);

@@ -6,13 +6,12 @@
 #include <linux/mount.h>
 #include <sys/wait.h>
 
+#include "bpf/lib/shared/errno.h"
 #include "common/base/error.h"
 #include "common/base/path.h"
 #include "common/sys/call_format.h"
 #include "common/sys/mount_secrets.h"
 #include "common/sys/names.h"
-
-#define ERRNO_MAX 4095
 
 struct arg {
 	struct call_text *text;

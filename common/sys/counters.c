@@ -3,7 +3,7 @@
 
 #include "common/base/parse.h"
 
-const char *line_after(const char *text, const char *word)
+static const char *line_after(const char *text, const char *word)
 {
 	while (text) {
 		const char *rest = after_prefix(text + strspn(text, " "), word);

@@ -4,7 +4,5 @@
 
 #include "common/sys/file.h"
 
-/* What follows the word at the start of a line, past any spaces; or NULL. */
-const char *line_after(const char *text, const char *word);
-/* The number on that line, or 0. */
+/* The number that follows the word at the start of a line, or 0. */
 u64 counter_named(const char *text, const char *word);

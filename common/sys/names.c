@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "bpf/lib/shared/errno.h"
 #include "common/base/error.h"
 #include "common/base/parse.h"
 
-#define ERRNO_MAX 4095
 /* libc keeps a few for itself, so its SIGRTMIN differs from one program to the next. */
 #define FIRST_REAL_TIME 32
 

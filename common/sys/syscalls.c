@@ -39,7 +39,7 @@ static const struct {
 	IN_EVERY_ABI(465, "listxattrat"),	IN_EVERY_ABI(466, "removexattrat"),
 	IN_EVERY_ABI(467, "open_tree_attr"),	IN_EVERY_ABI(468, "file_getattr"),
 	IN_EVERY_ABI(469, "file_setattr"),	IN_EVERY_ABI(470, "listns"),
-	IN_EVERY_ABI(471, "rseq_slice_yield"),
+	IN_EVERY_ABI(471, "rseq_slice_yield"),	IN_EVERY_ABI(472, "fchroot"),
 #include "syscall_table.inc"
 };
 

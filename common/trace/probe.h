@@ -103,11 +103,6 @@ long probe_iterate(struct probe *probe, const char *program, void (*pause)(void 
 
 int probe_set_window(struct probe *probe, bool open, u32 generation);
 void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS]);
-/*
- * The kernel's memory for those of its maps that are not yet in
- * `counted`, which it adds them to.
- */
-u64 probe_map_memory(const struct probe *probe, struct dict *counted);
 void probe_close(struct probe *probe);
 
 /* The entries of a loaded map, or the bytes of a ring; 0 if there is no such map. */

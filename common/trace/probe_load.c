@@ -273,7 +273,7 @@ static int explain_refusal(const struct probe *probe, int err)
 			fail(ENOMEM, "the kernel has no memory for the maps of %s", name),
 			"lower --buffer-size or --map-size, or raise this cgroup's memory limit");
 	return with_fix(
-		fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name, strerror(err)),
+		fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name, errno_text(err)),
 		"run it with --debug for the verifier's log; a kernel in lockdown does this too");
 }
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/error.h"
-#include "common/sys/counters.h"
+#include "common/sys/file.h"
 
 #define ITERATOR_STEP 64
 #define CLOSERS_MAX 256
@@ -271,25 +271,6 @@ void probe_add_losses(const struct probe *probe, u64 lost_by[LOSS_REASONS])
 				lost_by[reason] += counts[cpu];
 	lost_by[LOSS_RECURSION] += probe->misses;
 	free(counts);
-}
-
-u64 probe_map_memory(const struct probe *probe, struct dict *counted)
-{
-	struct bpf_map *map;
-	u64 bytes = 0;
-
-	bpf_object__for_each_map(map, probe->object) {
-		char *info = bpf_map__autocreate(map)
-				     ? read_text("/proc/self/fdinfo/%d", bpf_map__fd(map))
-				     : NULL;
-		u64 id = counter_named(info, "map_id:");
-
-		if (!dict_get(counted, &id, sizeof(id)))
-			bytes += counter_named(info, "memlock:");
-		dict_put(counted, &id, sizeof(id), 0);
-		free(info);
-	}
-	return bytes;
 }
 
 void probe_close(struct probe *probe)

@@ -59,7 +59,6 @@ struct capture {
 enum {
 	ROLE_FIRST,
 	ROLE_SECOND,
-	ROLE_THIRD,
 };
 
 #ifndef CAPTURE_ROLES
