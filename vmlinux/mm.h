@@ -80,14 +80,29 @@ enum maple_type {
 	maple_arange_64,
 };
 
-struct rw_semaphore {
+struct rw_semaphore___counted {
 	struct {
 		__s64 counter;
 	} count;
 };
 
+struct rw_semaphore___rt {
+	struct {
+		struct {
+			struct task_struct *owner;
+		} rtmutex;
+	} rwbase;
+};
+
+struct mm_struct___counted_lock {
+	struct rw_semaphore___counted mmap_lock;
+};
+
+struct mm_struct___rt_lock { /* with CONFIG_PREEMPT_RT */
+	struct rw_semaphore___rt mmap_lock;
+};
+
 struct mm_struct {
-	struct rw_semaphore mmap_lock;
 	unsigned long total_vm;
 	unsigned long exec_vm;
 	unsigned long start_stack;

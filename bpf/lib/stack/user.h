@@ -20,19 +20,27 @@ static __always_inline void read_user_regs(struct capture *capture, struct task_
 	capture->copy.thread_pointer = task_thread_pointer(task);
 }
 
+/* Whether a reader of this memory map would have to wait for a writer. */
+static __always_inline bool mmap_is_contended(u64 mm)
+{
+	struct mm_struct___counted_lock *counted = (void *)mm;
+	struct mm_struct___rt_lock *rt = (void *)mm;
+
+	if (bpf_core_field_exists(counted->mmap_lock.count))
+		return BPF_CORE_READ(counted, mmap_lock.count.counter) & RWSEM_CONTENDED;
+	return BPF_CORE_READ(rt, mmap_lock.rwbase.rtmutex.owner);
+}
+
 /* Until an exec has started the new program, the registers are the old one's. */
 static __always_inline enum stack_end reason_for_no_stack(struct capture *capture,
 							  struct task_struct *task)
 {
-	struct mm_struct *mm = (void *)capture->search.mm;
-
 	if (BPF_CORE_READ(task, flags) & PF_EXITING)
 		return END_IN_EXIT;
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return END_IN_EXEC;
 	/* Reading its memory would leave us stuck behind the same lock. */
-	if (capture->copy.flags & COPY_REMOTE &&
-	    BPF_CORE_READ(mm, mmap_lock.count.counter) & RWSEM_CONTENDED)
+	if (capture->copy.flags & COPY_REMOTE && mmap_is_contended(capture->search.mm))
 		return END_UNREADABLE;
 	return END_NOT_YET;
 }
