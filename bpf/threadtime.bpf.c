@@ -19,8 +19,9 @@
 struct clock {
 	u64 since; /* 0 while it is stopped */
 	u64 blocked_since;
+	u64 kernel_lock; /* that it is waiting for, or 0 */
 	u32 activity;
-	bool at_kernel_lock, exiting;
+	bool exiting;
 	struct throttle_mark throttle;
 	struct threadtime_key last_key; /* an exiting thread loses its ids */
 	/* These only grow, so that reading them on another CPU loses nothing. */
@@ -108,7 +109,7 @@ static __always_inline void leave_cpu(struct clock *clock, struct task_struct *t
 		turn_runnable(clock, task);
 		return;
 	}
-	clock->activity = clock->at_kernel_lock ? ON_LOCK : sleep_activity(task, blocked);
+	clock->activity = clock->kernel_lock ? ON_LOCK : sleep_activity(task, blocked);
 	clock->blocked_since = blocked ? clock->since : 0;
 	clock->totals.lock_waits += clock->activity == ON_LOCK;
 }
@@ -243,26 +244,32 @@ int BPF_PROG(exited, struct task_struct *task)
 	return 0;
 }
 
-static __always_inline int mark_kernel_lock(bool waiting)
+static __always_inline struct clock *own_clock(void)
 {
 	struct task_struct *task = current_task();
-	struct clock *clock = task_is_idle(task) ? NULL : clocks_find(task);
 
-	if (clock)
-		clock->at_kernel_lock = waiting;
-	return 0;
+	return task_is_idle(task) ? NULL : clocks_find(task);
 }
 
 SEC("?tp_btf/contention_begin")
 int BPF_PROG(lock_contended, void *lock, unsigned int flags)
 {
-	return flags & LCB_F_SPIN ? 0 : mark_kernel_lock(true);
+	struct clock *clock = flags & LCB_F_SPIN ? NULL : own_clock();
+
+	if (clock)
+		clock->kernel_lock = (u64)lock;
+	return 0;
 }
 
+/* On its way to sleep a waiter takes spinlocks, whose waits end here too. */
 SEC("?tp_btf/contention_end")
-int lock_acquired(u64 *ctx)
+int BPF_PROG(lock_acquired, void *lock)
 {
-	return mark_kernel_lock(false);
+	struct clock *clock = own_clock();
+
+	if (clock && clock->kernel_lock == (u64)lock)
+		clock->kernel_lock = 0;
+	return 0;
 }
 
 static bool has_begun;
