@@ -9,6 +9,7 @@
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20
+#define PF_USER_WORKER 0x4000 /* where there is a struct vhost_task */
 #define PF_KTHREAD 0x200000
 
 struct pid_namespace {
@@ -100,6 +101,10 @@ struct task_struct___throttled { /* from 6.18 */
 
 struct task_struct___vmap_stack {
 	struct vm_struct *stack_vm_area;
+};
+
+struct vhost_task { /* from 6.4 */
+	struct task_struct *task;
 };
 
 struct bpf_iter__task {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Working memory too large for the BPF stack. The kernel never nests a program in itself on one
- * CPU, so a CPU and a role, one for each program, make a slot that is safe from preemption.
+ * Working memory too large for the BPF stack. The kernel never lets a tracepoint's program preempt
+ * itself on one CPU, so a CPU and a role, one for each program, make a slot. But before 6.1, one
+ * whose hook can fire in an interrupt can interrupt itself: see stack_take(), and claim.h.
  */
 #pragma once
 

@@ -44,9 +44,13 @@ int name_kernel_address(u64 *ctx)
 			    sizeof(address)) > 0;
 }
 
+/* The workers of io_uring and vhost are threads of a process, but never leave the kernel. */
 static __always_inline bool task_has_user_stack(struct task_struct *task)
 {
-	return !(KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) && !task_is_idle(task) &&
+	u32 workers = PF_KTHREAD | PF_IO_WORKER |
+		      bpf_core_type_exists(struct vhost_task) * PF_USER_WORKER;
+
+	return !(KREAD(task, flags) & workers) && !task_is_idle(task) &&
 	       (KREAD(task, mm) || KREAD(task, flags) & PF_EXITING);
 }
 
@@ -64,21 +68,12 @@ static __always_inline bool is_remote(void *ctx)
 	return __builtin_constant_p(!ctx) && !ctx;
 }
 
-/*
- * Sets the owner's stacks. `ctx` is the program's for the current task, and NULL for a task that
- * is off CPU; `task` is NULL for the kernel stack alone. False if it was lost, which is counted.
- */
-static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void *ctx,
-				       struct task_struct *task)
+static __always_inline bool capture_stacks(struct capture *capture, struct stack_owner *owner,
+					   u32 slot, void *ctx, struct task_struct *task)
 {
-	struct capture *capture = capture_at(slot);
-	u64 *addresses;
+	u64 *addresses = capture->kernel.addresses;
 	long size = 0;
 
-	owner->user = owner->kernel = 0;
-	if (!capture)
-		return false;
-	addresses = capture->kernel.addresses;
 	if (stacks.kernel)
 		size = !is_remote(ctx)
 			       ? bpf_get_stack(ctx, addresses, sizeof(capture->kernel.addresses), 0)
@@ -102,6 +97,30 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 ring_full:
 	lose(LOSS_RING_FULL);
 	return false;
+}
+
+/*
+ * Sets the owner's stacks. `ctx` is the program's for the current task, and NULL for a task that
+ * is off CPU; `task` is NULL for the kernel stack alone. False if it was lost, which is counted.
+ */
+static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void *ctx,
+				       struct task_struct *task)
+{
+	struct capture *capture = capture_at(slot);
+	bool taken;
+
+	owner->user = owner->kernel = 0;
+	if (!capture)
+		return false;
+	/* This program has interrupted itself, which older kernels allow. */
+	if (capture->busy) {
+		lose(LOSS_RECURSION);
+		return false;
+	}
+	*(volatile bool *)&capture->busy = true;
+	taken = capture_stacks(capture, owner, slot, ctx, task);
+	*(volatile bool *)&capture->busy = false;
+	return taken;
 }
 
 /* An empty key, for the caller to fill in before stack_add(). */

@@ -19,7 +19,6 @@ static __always_inline u64 user_regs_address(struct task_struct *task)
 {
 	if (runtime.typed_tasks)
 		return (u64)bpf_task_pt_regs(task);
-	/* Kernels without that helper all save them at the very top of the stack. */
-	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) -
+	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) - runtime.stack_padding -
 	       bpf_core_type_size(struct pt_regs);
 }

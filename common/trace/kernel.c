@@ -14,6 +14,8 @@
 #include "common/trace/btf_check.h"
 
 #define BTF_FILE "/sys/kernel/btf/vmlinux"
+/* What a kernel with CONFIG_X86_FRED leaves at the top of each stack, on any CPU. */
+#define FRED_STACK_PADDING 16
 
 static int log_to_stderr(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -179,6 +181,8 @@ int kernel_open(struct kernel *kernel, const char *btf_path, bool debug)
 			       !kernel_avoids("growing-maps");
 	kernel->task_storage = kernel->typed_tasks && !kernel_avoids("task-storage") &&
 			       has_type(kernel, "bpf_local_storage_map_mem_usage", BTF_KIND_FUNC);
+	if (!kernel->typed_tasks && has_type(kernel, "cpu_init_fred_exceptions", BTF_KIND_FUNC))
+		kernel->stack_padding = FRED_STACK_PADDING;
 	return btf_path ? btf_check(kernel, btf_path) : 0;
 }
 

@@ -11,6 +11,7 @@ struct kernel {
 	bool raw_hooks; /* it has no BTF of its own, and so no typed pointers and no iterators */
 	bool typed_tasks, task_storage;
 	bool growing_maps; /* hashes can allocate in any context */
+	u32 stack_padding; /* as in struct runtime_config */
 };
 
 /* `btf_path` may be NULL. Also routes libbpf's log: to stderr with `debug`, else nowhere. */

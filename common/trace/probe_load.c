@@ -241,6 +241,7 @@ int probe_settle(struct probe *probe, const struct kernel *kernel)
 	probe->runtime.raw_hooks = kernel->raw_hooks;
 	probe->runtime.typed_tasks = kernel->typed_tasks;
 	probe->runtime.task_storage = kernel->task_storage;
+	probe->runtime.stack_padding = kernel->stack_padding;
 	bpf_object__for_each_map(map, probe->object)
 		settle_map(probe, map, kernel);
 	bpf_object__for_each_program(program, probe->object) {
@@ -273,7 +274,8 @@ static int explain_refusal(const struct probe *probe, int err)
 			fail(ENOMEM, "the kernel has no memory for the maps of %s", name),
 			"lower --buffer-size or --map-size, or raise this cgroup's memory limit");
 	return with_fix(
-		fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name, errno_text(err)),
+		fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name,
+		     errno_text(err)),
 		"run it with --debug for the verifier's log; a kernel in lockdown does this too");
 }
 

@@ -102,5 +102,5 @@
 	every_guest
 	"$BUILD/tests/check-types" "$BUILD/tests/types.bpf.o" >out
 	grep -qE '^[0-9]{3} fields checked' out
-	run ! grep -vE 'fields checked|absent: (hd_struct|backing_file|maple_|folio|mptcp_sock)' out
+	run ! grep -vE 'fields checked|absent: (hd_struct|backing_file|maple_|folio|mptcp_sock|vhost_task)' out
 }

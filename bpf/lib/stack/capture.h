@@ -38,7 +38,7 @@ struct capture {
 	u64 copies;    /* made so far */
 	u64 listed_mm; /* whose mappings an iterator sent last */
 	u64 cursor, limit;
-	bool asleep, only_python, has_jit, failed;
+	bool busy, asleep, only_python, has_jit, failed;
 	struct vma_search search;
 	struct mapping mapping;
 	struct file_info info;
