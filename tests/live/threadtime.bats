@@ -9,7 +9,7 @@ ADDS_UP='rows | all(.wall_ns == .cpu_ns + .runqueue_ns + .throttled_ns + .disk_n
 	serve 127.0.0.1 80 10 10
 	holding "$WORK" parked 3
 	parked=$pid
-	holding flock lock env WORK_HOLD=1 "$WORK" naps 0 0
+	holding flock --no-fork lock env WORK_HOLD=1 "$WORK" naps 0 0
 	background flock lock true
 	eventually grep -q -- "-> FLOCK .* $pid " /proc/locks
 	trace threadtime --duration 1 -p "$acceptor,$parked,$pid"
