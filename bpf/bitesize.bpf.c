@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#define IO_UNTIMED
+
 #include "bpf/bitesize.h"
 #include "bpf/lib/hist.h"
 #include "bpf/lib/request.h"

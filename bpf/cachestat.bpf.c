@@ -72,10 +72,13 @@ static __always_inline u64 use_pages(struct inode *inode, u64 first, u64 last)
 	return change_pages((u64)inode, first, last, false);
 }
 
-/* NULL unless this is a regular file with storage behind it, and the current task is in scope. */
+/* NULL, without a read, unless the current task is in scope. */
+#define IN_SCOPE(inode) (scope_has_task(current_task()) ? (inode) : NULL)
+
+/* NULL unless this is a regular file with storage behind it. */
 static __always_inline struct cache_counts *counts_for(struct inode *inode)
 {
-	if (!scope_has_task(current_task()) || inode_type(inode) != S_IFREG ||
+	if (!inode || inode_type(inode) != S_IFREG ||
 	    BPF_CORE_READ(inode, i_sb, s_magic) == TMPFS_MAGIC)
 		return NULL;
 	return totals();
@@ -84,7 +87,7 @@ static __always_inline struct cache_counts *counts_for(struct inode *inode)
 static __always_inline int count_folio(const u64 *ctx, bool added)
 {
 	struct page *folio = (void *)address_of((void *)ctx[0]);
-	struct inode *inode = folio_inode(folio);
+	struct inode *inode = IN_SCOPE(folio_inode(folio));
 	struct cache_counts *counts = counts_for(inode);
 	u64 first, pages, were_fresh;
 
@@ -120,13 +123,16 @@ int dirtied_page(u64 *ctx)
 SEC("?tp_btf/mm_filemap_get_pages")
 int BPF_PROG(used_by_read, struct address_space *mapping, u64 first, u64 last)
 {
-	struct inode *inode = BPF_CORE_READ(mapping, host);
+	struct inode *inode = IN_SCOPE(BPF_CORE_READ(mapping, host));
 	struct cache_counts *counts = counts_for(inode);
 	struct last_read *before = counts ? reading_create(current_task()) : NULL;
-	u64 end = (u64)(BPF_CORE_READ(inode, i_size) - 1) >> PAGE_SHIFT, asked;
+	u64 end, asked;
 	bool continues;
 
-	if (!counts || !before || first > end)
+	if (!counts || !before)
+		return 0;
+	end = (u64)(BPF_CORE_READ(inode, i_size) - 1) >> PAGE_SHIFT;
+	if (first > end)
 		return 0;
 	continues = before->inode == (u64)inode && before->last == last && before->first < first;
 	*before = (struct last_read){ (u64)inode, first, last };
@@ -141,7 +147,7 @@ int BPF_PROG(used_by_read, struct address_space *mapping, u64 first, u64 last)
 SEC("?tp_btf/mm_filemap_map_pages")
 int BPF_PROG(used_by_mapping, struct address_space *mapping, u64 first, u64 last)
 {
-	struct inode *inode = BPF_CORE_READ(mapping, host);
+	struct inode *inode = IN_SCOPE(BPF_CORE_READ(mapping, host));
 	struct cache_counts *counts = counts_for(inode);
 
 	if (counts && !use_pages(inode, first, last))
@@ -152,7 +158,7 @@ int BPF_PROG(used_by_mapping, struct address_space *mapping, u64 first, u64 last
 SEC("?tp_btf/mm_filemap_fault")
 int BPF_PROG(used_by_fault, struct address_space *mapping, u64 index)
 {
-	struct inode *inode = BPF_CORE_READ(mapping, host);
+	struct inode *inode = IN_SCOPE(BPF_CORE_READ(mapping, host));
 
 	if (counts_for(inode))
 		use_pages(inode, index, index);

@@ -55,6 +55,8 @@ int BPF_PROG(generated, int signal, struct kernel_siginfo *info, struct task_str
 	struct task_struct *sender = current_task();
 	struct syscall call;
 
+	if (!scope_has_task(sender) && !scope_has_task(receiver))
+		return 0;
 	if (!signal_is_wanted(signal) || (config.only_failed && outcome != SIGNAL_OVERFLOW))
 		return 0;
 	event.tpid = task_pid(receiver);
@@ -100,7 +102,7 @@ int BPF_PROG(returned, struct pt_regs *regs, long result)
 {
 	struct syscall call;
 
-	if (!syscall_select(&call, regs))
+	if (!syscall_select(&call, regs) || !scope_has_task(call.task))
 		return 0;
 	syscall_read_args(&call, regs);
 
@@ -108,7 +110,7 @@ int BPF_PROG(returned, struct pt_regs *regs, long result)
 
 	if (!event.error && (event.signal || config.only_failed))
 		return 0;
-	if (!signal_is_wanted(event.signal) || !scope_has_task(call.task))
+	if (!signal_is_wanted(event.signal))
 		return 0;
 	set_call(&event, &call);
 	event.outcome = event.error ? SIGNAL_REFUSED : SIGNAL_CHECKED;

@@ -29,7 +29,7 @@ GLOBAL u32 claim_role(void)
 		u32 role = i;
 		volatile u64 *claimants = bpf_map_lookup_elem(&claims, &role);
 
-		if (!claimants)
+		if (!claimants || i >= runtime.claimable_roles)
 			break;
 		/* Older kernels have no atomic with a result, but whoever then reads 1 is alone. */
 		__sync_fetch_and_add(claimants, 1);

@@ -23,6 +23,7 @@
 struct draft {
 	struct path_cursor cursor;
 	u32 size, path_end;
+	volatile bool busy; /* for a hook that can interrupt itself, as older kernels allow */
 	char bytes[DRAFT_SIZE + PATH_SIZE + 1];
 };
 

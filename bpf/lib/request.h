@@ -2,6 +2,7 @@
 /*
  * Follows block I/O from its submitter to its completion. The tool defines io_completed(), and if
  * it sets IO_STACKS, io_take_stack(). A role tells the programs that call them apart, from 0.
+ * IO_UNTIMED spares a tool that needs no times the reading of the clock.
  */
 #pragma once
 
@@ -28,6 +29,12 @@ static __always_inline void io_completed(const struct flight *flight, u64 now, u
 static __always_inline bool io_take_stack(void *ctx, struct io_owner *owner, u32 role);
 #else
 #define io_take_stack(ctx, owner, role) true
+#endif
+
+#ifdef IO_UNTIMED
+#define io_clock() 1
+#else
+#define io_clock() bpf_ktime_get_ns()
 #endif
 
 static __always_inline void read_disk_name(char name[DISK_NAME_SIZE], u64 address)
@@ -123,7 +130,7 @@ static __always_inline int land(u64 address, s16 status, bool whole, u32 role)
 		return 0;
 	if (flight->status)
 		count_error(flight);
-	io_completed(flight, bpf_ktime_get_ns(), role);
+	io_completed(flight, io_clock(), role);
 	flight->since = 0;
 	flight->requeued = false;
 	/* Addresses recur, so an entry stays for the next I/O unless room is getting short. */
@@ -146,7 +153,7 @@ static __always_inline int note_submitter(void *ctx, struct bio *bio, u32 role)
 			earlier->time = 0;
 		return 0;
 	}
-	submission.time = bpf_ktime_get_ns();
+	submission.time = io_clock();
 	if (earlier)
 		*earlier = submission;
 	else
@@ -202,7 +209,7 @@ int request_issued(u64 *ctx)
 	flight = earlier_flight(address);
 	if (flight && flight->since) {
 		flight->requeued = false;
-		flight->since = bpf_ktime_get_ns();
+		flight->since = io_clock();
 		return 0;
 	}
 	if (requests.follows_owners)
@@ -225,7 +232,7 @@ int request_issued(u64 *ctx)
 	} else if (requests.follows_owners) {
 		flight->owner = (struct io_owner){};
 	}
-	flight->since = bpf_ktime_get_ns();
+	flight->since = io_clock();
 	return 0;
 }
 
@@ -271,7 +278,7 @@ int bio_queued(u64 *ctx)
 	flight->partition = target.partition;
 	flight->submitted = 0;
 	flight->owner = owner;
-	flight->since = bpf_ktime_get_ns();
+	flight->since = io_clock();
 	return 0;
 }
 

@@ -21,9 +21,8 @@ static __always_inline u64 inode_dentry(struct inode *inode)
 	return (u64)CONTAINER(alias, struct dentry___alias, d_alias);
 }
 
-static __always_inline void send_io_event(const struct flight *flight, u64 now, u32 role)
+static __always_inline void draft_io_event(const struct flight *flight, u64 now, u32 slot)
 {
-	u32 slot = draft_slot(role);
 	struct io_event *event = draft_begin(slot, struct io_event);
 	/* Its pages are still under writeback, which keeps it alive. */
 	struct inode *inode = (void *)flight->owner.written_back;
@@ -52,4 +51,17 @@ static __always_inline void send_io_event(const struct flight *flight, u64 now, 
 		event->path_size = draft_add_names(slot, dentry, 0, PATH_SIZE);
 	}
 	draft_send(slot);
+}
+
+static __always_inline void send_io_event(const struct flight *flight, u64 now, u32 role)
+{
+	struct draft *draft = draft_at(draft_slot(role));
+
+	if (!draft || draft->busy) {
+		lose(LOSS_RECURSION);
+		return;
+	}
+	draft->busy = true;
+	draft_io_event(flight, now, draft_slot(role));
+	draft->busy = false;
 }

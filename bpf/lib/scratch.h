@@ -12,22 +12,23 @@
  * Defines name_slot(role) and name_at(slot) over `struct name`. The loader gives a map named
  * *_scratch its entries once for each CPU, and one more: slot 0, for iterators.
  */
-#define SCRATCH(name, roles)                                            \
-	struct {                                                        \
-		__uint(type, BPF_MAP_TYPE_ARRAY);                       \
-		__uint(key_size, sizeof(u32));                          \
-		__uint(value_size, sizeof(struct name));                \
-		__uint(max_entries, roles);                             \
-	} name##_scratch SEC(".maps");                                  \
-                                                                        \
-	static __always_inline u32 name##_slot(u32 role)                \
-	{                                                               \
-		return 1 + bpf_get_smp_processor_id() * (roles) + role; \
-	}                                                               \
-                                                                        \
-	static __always_inline struct name *name##_at(u32 slot)         \
-	{                                                               \
-		return bpf_map_lookup_elem(&name##_scratch, &slot);     \
+#define SCRATCH(name, roles)                                                                   \
+	struct {                                                                               \
+		__uint(type, BPF_MAP_TYPE_ARRAY);                                              \
+		__uint(key_size, sizeof(u32));                                                 \
+		__uint(value_size, sizeof(struct name));                                       \
+		__uint(max_entries, roles);                                                    \
+	} name##_scratch SEC(".maps");                                                         \
+                                                                                               \
+	static __always_inline u32 name##_slot(u32 role)                                       \
+	{                                                                                      \
+		return 1 + bpf_get_smp_processor_id() * (runtime.claimable_roles ?: (roles)) + \
+		       role;                                                                   \
+	}                                                                                      \
+                                                                                               \
+	static __always_inline struct name *name##_at(u32 slot)                                \
+	{                                                                                      \
+		return bpf_map_lookup_elem(&name##_scratch, &slot);                            \
 	}
 
 #define ITERATOR_SLOT 0

@@ -110,8 +110,9 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 	bool taken;
 
 	owner->user = owner->kernel = 0;
+	/* A run without stacks has no working memory for them. */
 	if (!capture)
-		return false;
+		return !stacks.user && !stacks.kernel;
 	/* This program has interrupted itself, which older kernels allow. */
 	if (capture->busy) {
 		lose(LOSS_RECURSION);

@@ -15,6 +15,8 @@ static u32 fewest_entries(const struct bpf_map *map)
 		return 4 << 20;
 	if (streq(bpf_map__name(map), "shared_rows"))
 		return 1 << 20;
+	if (streq(bpf_map__name(map), "activations"))
+		return 8192;
 	if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC)
 		return has_suffix(bpf_map__name(map), "_keyed") ? 16384 : 32768;
 	return bpf_map__max_entries(map);

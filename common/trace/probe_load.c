@@ -16,6 +16,7 @@
 
 /* Growing maps are sized generously, which is too much to allocate up front. */
 #define PREALLOCATED_ENTRIES_MAX 32768
+#define MANY_CPUS 128
 #define TYPED_HOOK "tp_btf/"
 #define RAW_HOOK "raw_tp/"
 
@@ -190,7 +191,8 @@ static void settle_map(const struct probe *probe, struct bpf_map *map, const str
 	} else if (has_suffix(name, "_fallback")) {
 		bpf_map__set_autocreate(map, wanted && !kernel->task_storage);
 	} else if (has_suffix(name, "_scratch")) {
-		bpf_map__set_max_entries(map, 1 + entries * libbpf_num_possible_cpus());
+		bpf_map__set_max_entries(map, 1 + (probe->runtime.claimable_roles ?: entries) *
+							      libbpf_num_possible_cpus());
 	} else if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC && !kernel->growing_maps) {
 		bpf_map__set_map_flags(map, 0);
 		if (!probe->resized)
@@ -233,6 +235,14 @@ static int settle_program(struct probe *probe, struct bpf_program *program,
 			"use Linux 5.10 or later, built with CONFIG_BPF_EVENTS=y");
 }
 
+/* A third role seldom serves, and on a large machine would take too much memory. */
+static u32 claimable_roles(const struct probe *probe)
+{
+	struct bpf_map *claims = bpf_object__find_map_by_name(probe->object, "claims");
+
+	return claims ? bpf_map__max_entries(claims) - (libbpf_num_possible_cpus() > MANY_CPUS) : 0;
+}
+
 int probe_settle(struct probe *probe, const struct kernel *kernel)
 {
 	struct bpf_program *program;
@@ -241,6 +251,7 @@ int probe_settle(struct probe *probe, const struct kernel *kernel)
 	probe->runtime.raw_hooks = kernel->raw_hooks;
 	probe->runtime.typed_tasks = kernel->typed_tasks;
 	probe->runtime.task_storage = kernel->task_storage;
+	probe->runtime.claimable_roles = claimable_roles(probe);
 	probe->runtime.stack_padding = kernel->stack_padding;
 	bpf_object__for_each_map(map, probe->object)
 		settle_map(probe, map, kernel);

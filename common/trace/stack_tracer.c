@@ -67,6 +67,8 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct probe *probe,
 		       ring_size ? ring_size : default_ring_size(&config));
 	probe_grow_values(probe, "capture_scratch",
 			  FRAMES_PER_DEPTH * config.depth * sizeof(struct raw_frame));
+	if (!config.user && !config.kernel)
+		probe_resize(probe, "capture_scratch", 0);
 	if (config.mode != UNWIND_KERNEL || !config.user) {
 		probe_resize(probe, "shared_rows", 1);
 		probe_resize(probe, "shared_rules", 1);

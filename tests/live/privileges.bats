@@ -39,6 +39,22 @@
 	refused 1 CONFIG_DEBUG_INFO_BTF runqlat -p $$
 }
 
+@test "profile takes no user stacks on a version of Linux that they can deadlock" {
+	grep -q ' __check_object_size$' /proc/kallsyms || skip 'this kernel lacks the check that deadlocks'
+	# posing RELEASE VERSION
+	posing() {
+		echo "$1" >osrelease && echo "#1 SMP $2" >version
+		LAUNCHER=(unshare -m sh -c 'for f in osrelease version; do mount --bind $f /proc/sys/kernel/$f; done; exec "$@"' sh)
+	}
+	posing 6.2.0-39-generic ''
+	refused 1 'can deadlock' profile -- true
+	trace profile -K -- true
+	posing 6.1.0-9-amd64 'Debian 6.1.27-1 (2023-05-08)'
+	refused 1 'can deadlock' profile -- true
+	posing 6.1.0-10-amd64 'Debian 6.1.37-1 (2023-07-03)'
+	trace profile -- true
+}
+
 @test "a missing tracepoint is named as the cause" {
 	BPFLIGHT_AVOID=block_rq_issue refused 1 'needs the tracepoint block_rq_issue' biolatency -p $$
 }

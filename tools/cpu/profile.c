@@ -2,6 +2,7 @@
 #include "bpf/profile.h"
 #include "common/run/offcpu.h"
 #include "common/sys/host.h"
+#include "common/trace/kernel_bugs.h"
 #include "common/trace/sampler.h"
 
 #define DEFAULT_FREQUENCY 49
@@ -116,7 +117,10 @@ static int if_wall(struct job *job, int (*stage)(struct job *job))
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
+	int err = job->stacks.config.user ? kernel_check_sampled_reads(job_kernel(job)) : 0;
 
+	if (err)
+		return err;
 	if (perf_is_hardware(state->sampler.event) && !sampler_has_event(&state->sampler)) {
 		job_note(
 			job,

@@ -50,7 +50,8 @@ struct runtime_config {
 	u32 job;	  /* this object's place in the runner's list */
 	u32 hist_scale;	  /* values per unit of a text row */
 	u32 page_shift;
-	u32 stack_padding; /* above a task's saved registers; known only without typed_tasks */
+	u32 claimable_roles; /* on each CPU; 0 unless the object claims its scratch slots */
+	u32 stack_padding;   /* above a task's saved registers; known only without typed_tasks */
 	bool raw_hooks; /* the kernel has no BTF, so a tracepoint's pointers are plain addresses */
 	bool unlisted;	/* and so the object's iterators were left out */
 	bool typed_tasks;  /* task pointers from helpers can be dereferenced */

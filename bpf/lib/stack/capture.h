@@ -10,6 +10,9 @@
 
 #define MAPLE_SLOTS 16
 #define CACHED_RULES 256
+#define VISITED_MAPPINGS 2
+#define WINDOW_WORDS 32
+#define NO_WINDOW 1
 
 const volatile struct stack_config stacks SEC(".rodata.stacks");
 /* Set by the loader if the kernel's VMA tree is not laid out as vma.h expects. */
@@ -31,6 +34,18 @@ struct cached_rule {
 	struct unwind_rule rule;
 };
 
+/* Most stacks go back and forth between a program and its libc. */
+struct visited_mapping {
+	struct mapping mapping;
+	struct file_info info;
+};
+
+/* One read of the stack serves several frames. It is aligned, so it lies within a page. */
+struct stack_window {
+	u64 start;
+	u64 words[WINDOW_WORDS];
+};
+
 struct capture {
 	u64 task, regs_address;
 	struct saved_regs saved;
@@ -42,6 +57,9 @@ struct capture {
 	struct vma_search search;
 	struct mapping mapping;
 	struct file_info info;
+	u64 nr_visited;
+	struct visited_mapping visited[VISITED_MAPPINGS];
+	struct stack_window window;
 	struct unwind_rule rule;
 	struct unwinder unwinder;
 	struct python_walk python;
@@ -70,9 +88,22 @@ RING(shared_stack_ring);
 MAP(shared_sent, HASH, u64, u8, 32768);
 MAP(shared_files, HASH, u64, struct file_info, 8192);
 
-static __always_inline bool read_memory(void *unused, void *to, u32 size, u64 address)
+/* `memory` is a stack_window, or NULL. */
+static __always_inline bool read_memory(void *memory, void *to, u32 size, u64 address)
 {
-	return !bpf_probe_read_user(to, size, (void *)address);
+	struct stack_window *held = memory;
+	u64 start = address & -sizeof(held->words);
+
+	if (!held || size != sizeof(u64) || address % sizeof(u64))
+		return !bpf_probe_read_user(to, size, (void *)address);
+	if (held->start != start) {
+		held->start = NO_WINDOW;
+		if (bpf_probe_read_user(held->words, sizeof(held->words), (void *)start))
+			return false;
+		held->start = start;
+	}
+	*(u64 *)to = held->words[address / sizeof(u64) % WINDOW_WORDS];
+	return true;
 }
 
 static __always_inline u64 hash_add(u64 hash, u64 word)

@@ -56,6 +56,8 @@ static __always_inline void walk_here(struct capture *capture, u32 slot)
 	capture->unwinder.address_mask = stacks.address_mask;
 	capture->unwinder.known = ALL_REGS;
 	capture->unwinder.interrupted = true;
+	capture->nr_visited = 0;
+	capture->window.start = NO_WINDOW;
 	walk_frames(slot);
 	capture->user.nr_native = capture->user.nr_frames;
 	if (capture->user.end == END_TABLE_PENDING)

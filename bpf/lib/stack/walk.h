@@ -18,20 +18,46 @@ GLOBAL int step_to_caller(u32 slot)
 
 	if (!capture)
 		return false;
-	capture->user.end = unwind_step(&capture->unwinder, &capture->rule, NULL);
+	capture->user.end = unwind_step(&capture->unwinder, &capture->rule, &capture->window);
 	return capture->user.end == END_NOT_YET;
+}
+
+static __always_inline bool mapping_has(const struct mapping *mapping, u64 address)
+{
+	return address >= mapping->start && address < mapping->end;
+}
+
+/* Makes it `mapping` again, if this walk has been in it lately. */
+GLOBAL int revisit_mapping(u32 slot, u64 address)
+{
+	struct capture *capture = capture_at(slot);
+
+#pragma unroll
+	for (u64 i = 0; i < VISITED_MAPPINGS; i++) {
+		if (capture && i < capture->nr_visited &&
+		    mapping_has(&capture->visited[i].mapping, address)) {
+			capture->mapping = capture->visited[i].mapping;
+			capture->info = capture->visited[i].info;
+			return true;
+		}
+	}
+	return false;
 }
 
 static __always_inline bool enter_mapping(struct capture *capture, u32 slot, u64 address)
 {
+	struct visited_mapping *visited;
 	struct vm_area_struct *vma;
 
-	if (address >= capture->mapping.start && address < capture->mapping.end)
+	if (mapping_has(&capture->mapping, address) || revisit_mapping(slot, address))
 		return true;
 	vma = vma_at(capture, slot, address);
 	if (!vma || !(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
 		return false;
 	describe_vma(slot);
+	visited = &capture->visited[capture->nr_visited++ % VISITED_MAPPINGS];
+	visited->mapping = capture->mapping;
+	visited->info = capture->info;
 	return true;
 }
 
