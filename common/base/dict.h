@@ -31,6 +31,17 @@ void **dict_sorted(const struct dict *dict, int (*compare)(const void *, const v
 /* The one copy of this text, which lives as long as the dict. */
 const char *dict_intern(struct dict *dict, const char *text);
 
+/* A dict as a set of addresses. */
+static inline void dict_add_address(struct dict *dict, const void *address)
+{
+	dict_put(dict, &address, sizeof(address), 0);
+}
+
+static inline bool dict_has_address(const struct dict *dict, const void *address)
+{
+	return dict_get(dict, &address, sizeof(address));
+}
+
 static inline size_t dict_len(const struct dict *dict)
 {
 	return dict->values.len;

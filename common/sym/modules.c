@@ -201,16 +201,33 @@ void modules_load(struct modules *modules, struct module *module)
 	close_if_open(&module->fd);
 }
 
+static void release(struct modules *modules, struct module *module)
+{
+	modules->bytes -= MIN(module_bytes(module), modules->bytes);
+	module_free(module);
+	close_if_open(&module->fd);
+	free(module->path);
+}
+
+void modules_keep_only(struct modules *modules, const struct dict *used)
+{
+	for (size_t i = dict_len(&modules->by_identity); i--;) {
+		struct module *module = modules->by_identity.values.at[i];
+
+		if (dict_has_address(used, module) || module->python.evaluator)
+			continue;
+		release(modules, module);
+		dict_remove(&modules->by_identity, module);
+	}
+}
+
 void modules_free(struct modules *modules)
 {
 	struct module *module;
 	int *root;
 
-	dict_for_each(module, &modules->by_identity) {
-		module_free(module);
-		close_if_open(&module->fd);
-		free(module->path);
-	}
+	dict_for_each(module, &modules->by_identity)
+		release(modules, module);
 	dict_for_each(root, &modules->roots)
 		close_if_open(root);
 	dict_free(&modules->by_identity);

@@ -7,6 +7,8 @@
 
 /* Reading kallsyms takes tens of milliseconds, so a miss rereads it only this often. */
 #define KALLSYMS_FRESH_NS (10 * NS_PER_SEC)
+/* Past this many files that lack names, those with a tiny share get no advice. */
+#define UNNAMED_KEPT 1024
 
 static struct site *site_for(struct symbolizer *symbolizer, enum frame_kind kind, const void *owner,
 			     u64 offset)
@@ -208,8 +210,35 @@ void symbolizer_name_all_in(struct symbolizer *symbolizer, const struct dict *mo
 
 	dict_for_each(site, &symbolizer->sites)
 		if (site->frame.kind == FRAME_NATIVE && !site->frame.name &&
-		    dict_get(modules, &site->module, sizeof(void *)))
+		    dict_has_address(modules, site->module))
 			look_up(symbolizer, site);
+}
+
+void symbolizer_keep_only(struct symbolizer *symbolizer, struct dict *used)
+{
+	for (size_t i = dict_len(&symbolizer->unnamed); i--;) {
+		struct unnamed *unnamed = symbolizer->unnamed.values.at[i];
+
+		if (i >= UNNAMED_KEPT && unnamed->count < symbolizer->user_frames / UNNAMED_KEPT)
+			dict_remove(&symbolizer->unnamed, unnamed);
+		else
+			dict_add_address(used, unnamed->example);
+	}
+	for (size_t i = dict_len(&symbolizer->sites); i--;) {
+		struct site *site = symbolizer->sites.values.at[i];
+
+		if (site->frame.kind == FRAME_NATIVE && !dict_has_address(used, site)) {
+			dict_remove(&symbolizer->sites, site);
+			continue;
+		}
+		dict_add_address(used, site->module);
+		dict_add_address(used, site->frame.name);
+		dict_add_address(used, site->frame.path);
+	}
+	for (size_t i = dict_len(&symbolizer->strings); i--;)
+		if (!dict_has_address(used, dict_key(symbolizer->strings.values.at[i])))
+			dict_remove(&symbolizer->strings, symbolizer->strings.values.at[i]);
+	modules_keep_only(&symbolizer->modules, used);
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)

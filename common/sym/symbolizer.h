@@ -46,6 +46,8 @@ void symbolizer_next_round(struct symbolizer *symbolizer);
 void symbolizer_name(struct symbolizer *symbolizer, struct site *site, u64 count);
 /* Names every site in these modules, whose addresses are the keys, so that they can be unloaded. */
 void symbolizer_name_all_in(struct symbolizer *symbolizer, const struct dict *modules);
+/* Forgets the native sites and the modules whose addresses are not in `used`, to which it adds. */
+void symbolizer_keep_only(struct symbolizer *symbolizer, struct dict *used);
 /* Adds a line, to free, for each main cause of missing names, with what would supply them. */
 void symbolizer_advise(struct symbolizer *symbolizer, string_vec *advice);
 void symbolizer_free(struct symbolizer *symbolizer);

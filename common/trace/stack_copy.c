@@ -125,6 +125,15 @@ void stack_copy_consume(struct stack_tracer *tracer, const struct record_head *h
 		finish(tracer, copy, (const struct user_stack_record *)head);
 }
 
+void stack_copies_add_modules(const struct stack_tracer *tracer, struct dict *addresses)
+{
+	const struct copy *copy;
+
+	dict_for_each(copy, &tracer->copies)
+		vec_for_each(mapping, &copy->mappings)
+			dict_add_address(addresses, mapping->module);
+}
+
 void stack_copies_free(struct stack_tracer *tracer)
 {
 	struct copy *copy;

@@ -16,6 +16,7 @@
 #define SWEEP_AFTER_NS (10 * NS_PER_SEC)
 #define SWEEP_AFTER_BYTES (4 << 20)
 #define SWEEP_AFTER_FILES 128
+#define SWEEP_IN_TESTS_NS (500 * NS_PER_MS)
 
 struct known_file {
 	struct module *module;
@@ -68,7 +69,7 @@ static void find_idle(const struct stack_files *files, struct dict *idle)
 
 	dict_for_each(file, &files->by_id)
 		if (file->module && file->in_doubt)
-			dict_put(idle, &file->module, sizeof(void *), 0);
+			dict_add_address(idle, file->module);
 	/* A file can have several ids. */
 	dict_for_each(file, &files->by_id) {
 		void *entry = file->in_doubt ? NULL : dict_get(idle, &file->module, sizeof(void *));
@@ -99,7 +100,7 @@ static void sweep(struct stack_files *files)
 		if (*(const u64 *)dict_key(file) < FILE_IDS_RESERVED)
 			continue;
 		bpf_map_delete_elem(files->info_fd, dict_key(file));
-		if (file->in_doubt && dict_get(&idle, &file->module, sizeof(void *)))
+		if (file->in_doubt && dict_has_address(&idle, file->module))
 			dict_remove(&files->by_id, file);
 		else
 			file->in_doubt = true;
@@ -109,9 +110,12 @@ static void sweep(struct stack_files *files)
 
 static void sweep_if_due(struct stack_files *files)
 {
-	if ((++files->files_since_sweep < SWEEP_AFTER_FILES &&
-	     files->modules->bytes < files->bytes_at_sweep + SWEEP_AFTER_BYTES) ||
-	    monotonic_ns() - files->swept_at < SWEEP_AFTER_NS)
+	bool has_grown = ++files->files_since_sweep >= SWEEP_AFTER_FILES ||
+			 files->modules->bytes >= files->bytes_at_sweep + SWEEP_AFTER_BYTES;
+	u64 age = monotonic_ns() - files->swept_at;
+
+	if (kernel_avoids("large-store") ? age < SWEEP_IN_TESTS_NS
+					 : !has_grown || age < SWEEP_AFTER_NS)
 		return;
 	sweep(files);
 	files->swept_at = monotonic_ns();
@@ -189,6 +193,14 @@ void stack_files_publish(struct stack_files *files, u64 id)
 	info.ready = files->rows_max > 1 && unwind_maps_add(files, &module->table, &info);
 	file->info = info;
 	bpf_map_update_elem(files->info_fd, &id, &info, BPF_ANY);
+}
+
+void stack_files_add_modules(const struct stack_files *files, struct dict *addresses)
+{
+	const struct known_file *file;
+
+	dict_for_each(file, &files->by_id)
+		dict_add_address(addresses, file->module);
 }
 
 void stack_files_free(struct stack_files *files)

@@ -24,6 +24,8 @@ void stack_files_add(struct stack_files *files, const struct file_record *record
 struct module *stack_files_module(struct stack_files *files, u64 id);
 /* Loads the file, and lets BPF walk through it from now on. */
 void stack_files_publish(struct stack_files *files, u64 id);
+/* Adds the address of each that BPF may still name. */
+void stack_files_add_modules(const struct stack_files *files, struct dict *addresses);
 void stack_files_free(struct stack_files *files);
 
 /* Copies a table into the kernel, and says where in `info`. False if there is no room. */

@@ -2,13 +2,7 @@
 /* Learns what ids stand for from the ring's records, and sums totals by stack. */
 #include "common/trace/stack_tracer.h"
 
-#include <bpf/bpf.h>
-
-/*
- * Past the first, the store is retired at the next report; past the
- * second, stacks lose their frames.
- */
-#define STORE_BYTES_RETIRE (32 << 20)
+/* Past this, stacks lose their frames. */
 #define STORE_BYTES_MAX (512 << 20)
 #define STORE_BYTES_PER_ID 128
 #define TOTALS_MAX (2 << 20)
@@ -128,23 +122,36 @@ static void add_kernel_stack(struct stack_tracer *tracer, const struct kernel_st
 		    count >= tracer->kernel_depth ? END_DEPTH : END_COMPLETE);
 }
 
+/* So that it outlives the retired store. */
+static void renew(struct stack_tracer *tracer, u64 id)
+{
+	struct known_stack **old = dict_get(&tracer->retired.by_id, &id, sizeof(id));
+
+	if (!old)
+		return;
+	begin_sites(tracer);
+	for (size_t i = 0; i < (*old)->len; i++)
+		vec_push(&tracer->sites, (*old)->sites[i]);
+	store_sites(tracer, id, (*old)->end);
+	dict_remove(&tracer->retired.by_id, old);
+}
+
 /* Replaces an id by its stack's address. */
 static bool resolve(struct stack_tracer *tracer, u64 *id, bool is_last_use)
 {
-	struct stack_store *stores[] = { &tracer->store, &tracer->retired };
+	bool is_copy = *id & COPY_ID_BIT;
+	void **stack;
 
-	for (size_t i = 0; *id && i < ARRAY_SIZE(stores); i++) {
-		void **stack = dict_get(&stores[i]->by_id, id, sizeof(*id));
-		bool is_copy = *id & COPY_ID_BIT;
-
-		if (!stack)
-			continue;
-		*id = (u64)*stack;
-		if (is_copy && is_last_use)
-			dict_remove(&stores[i]->by_id, stack);
+	if (!*id)
 		return true;
-	}
-	return !*id;
+	renew(tracer, *id);
+	stack = dict_get(&tracer->store.by_id, id, sizeof(*id));
+	if (!stack)
+		return false;
+	*id = (u64)*stack;
+	if (is_copy && is_last_use)
+		dict_remove(&tracer->store.by_id, stack);
+	return true;
 }
 
 bool stack_tracer_resolve(struct stack_tracer *tracer, struct stack_owner *owner, bool is_last_use)
@@ -212,57 +219,4 @@ void stack_tracer_consume(void *context, const void *record, size_t size)
 	default:
 		stack_copy_consume(tracer, head);
 	}
-}
-
-void stack_store_free(struct stack_store *store)
-{
-	dict_free(&store->stacks);
-	dict_free(&store->by_id);
-	store->bytes = 0;
-}
-
-static bool store_holds(const struct stack_store *store, u64 address)
-{
-	const void *stack = (const void *)address;
-
-	return stack && dict_get(&store->stacks, dict_key(stack), dict_key_size(stack)) == stack;
-}
-
-/* The next report's totals have begun to arrive, and point to their stacks. */
-static bool has_totals_in(const struct stack_tracer *tracer, const struct stack_store *store)
-{
-	const void *total;
-
-	for (size_t i = 0; i < 2 * STACK_JOBS_MAX; i++) {
-		dict_for_each(total, &tracer->jobs[i / 2].totals[i % 2]) {
-			const struct stack_key *key = dict_key(total);
-
-			if (store_holds(store, key->task.user) ||
-			    store_holds(store, key->task.kernel) ||
-			    store_holds(store, key->waker.user) ||
-			    store_holds(store, key->waker.kernel))
-				return true;
-		}
-	}
-	return false;
-}
-
-/*
- * Once BPF forgets what it has sent, it sends each stack again. Totals and tasks that hold an
- * older id find it in the retired store, which lasts until the new one is as large. What is
- * still wanted from the store that goes now is counted as lost.
- */
-void stack_tracer_trim(struct stack_tracer *tracer)
-{
-	void *known;
-
-	if (tracer->keeps_all ||
-	    tracer->store.bytes < (kernel_avoids("large-store") ? 0 : STORE_BYTES_RETIRE) ||
-	    has_totals_in(tracer, &tracer->retired))
-		return;
-	dict_for_each(known, &tracer->store.by_id)
-		bpf_map_delete_elem(tracer->sent_fd, dict_key(known));
-	stack_store_free(&tracer->retired);
-	tracer->retired = tracer->store;
-	tracer->store = (struct stack_store){};
 }

@@ -44,6 +44,7 @@ struct stack_tracer {
 	int sent_fd;
 	u64 kernel_depth; /* where the kernel cuts its own stacks */
 	u64 lost_by[LOSS_REASONS];
+	size_t files_at_trim;
 	bool vma_tree_unusable;
 	bool keeps_all; /* the store is never retired */
 	/* Reused from one stack to the next. */
@@ -86,6 +87,8 @@ void stack_tracer_free(struct stack_tracer *tracer);
 
 void stack_tracer_consume(void *tracer, const void *record, size_t size);
 void stack_copy_consume(struct stack_tracer *tracer, const struct record_head *record);
+/* Adds the address of each that a copy refers to. */
+void stack_copies_add_modules(const struct stack_tracer *tracer, struct dict *addresses);
 void stack_copies_free(struct stack_tracer *tracer);
 /* Readies tracer->walk, with the record's Python frames in it. */
 void stack_begin_walk(struct stack_tracer *tracer, const struct user_stack_record *record);

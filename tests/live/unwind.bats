@@ -71,6 +71,16 @@ whole() {
 	check "whole_share(\";leaf;\"; \"$CHAIN\") == 1" 'through(";leaf;") | value > 400' lossless
 }
 
+@test "files that have gone are forgotten in a long run, and every stack keeps its names" {
+	host_only 'this does not depend on the kernel'
+	for mode in kernel copy; do
+		BPFLIGHT_AVOID=large-store trace offcputime -U --unwind $mode -i 100ms -- sh -c '"$0" naps 1 2000000 &
+			for n in $(seq 40); do cp "$0" job-$n && echo $n >>job-$n && ./job-$n naps 2 20000; done; wait' "$WORK"
+		check 'through(";main;naps;nap_us;") | all(.complete) and (map(.comm) | unique | length) == 41' \
+			'through(";main;naps;") | map(select(.comm == "work")) | value >= 19e8' 'summary.lost < 3'
+	done
+}
+
 @test "if BPF cannot read the mappings, /proc stands in and says so" {
 	BPFLIGHT_AVOID=vma-tree trace profile -U -F 499 -- "$WORK" spin 600
 	check "whole_share(\";leaf;\"; \"$CHAIN\") > 0.95" 'note("came from /proc")'
