@@ -6,10 +6,14 @@
 SEC("tp_btf/sys_exit")
 int BPF_PROG(returned, struct pt_regs *regs, long result)
 {
-	struct sock *sk = socket_accepted(regs, result);
 	struct tcp_event event;
+	struct syscall call;
+	struct sock *sk;
 
-	if (!sk || !scope_has_task(current_task()))
+	if (!syscall_select(&call, regs) || !scope_has_task(call.task))
+		return 0;
+	sk = socket_accepted(regs, result);
+	if (!sk)
 		return 0;
 	event = (struct tcp_event){};
 	socket_flow(&event.flow, sk);

@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 
-from harness import MB, WORK, Ours, background, descriptors, is_chosen, listed_tools, row, status, table
+from harness import MB, WORK, Ours, background, descriptors, is_chosen, row, status, table
 
 SECONDS = int(os.environ.get("CHURN_SECONDS", 600))
 TOOLS = ["profile -F 499 -i 1", "offcputime -i 1", "offwaketime -i 1", "opensnoop -F", "execsnoop", "exitsnoop",
@@ -25,9 +25,8 @@ def sample(pid: int) -> tuple[float, float, int]:
 with contextlib.ExitStack() as stack:
     folder = stack.enter_context(tempfile.TemporaryDirectory())
     load = stack.enter_context(background("unshare", "-n", "sh", "-c", f"ip link set lo up; {CHURN}", WORK, cwd=folder))
-    known = listed_tools()
     tracers = {line: stack.enter_context(Ours(*line.split(), "--tree", str(load.pid)))
-               for line in TOOLS if is_chosen(line) and line.split()[0] in known}
+               for line in TOOLS if is_chosen(line)}
     samples: dict[str, list[tuple[float, float, int]]] = {line: [] for line in tracers}
     for _ in range(SECONDS):
         time.sleep(1)

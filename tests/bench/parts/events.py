@@ -125,8 +125,7 @@ def measure(entry: Entry) -> None:
         ratios(outside, empty) if outside else "", f"{median(ready):.0f}", f"{max(resident):.0f}")
 
 
-known = listed_tools()
-missing = set(known) - ELSEWHERE - {entry.command.split()[0] for entry in ENTRIES}
+missing = set(listed_tools()) - ELSEWHERE - {entry.command.split()[0] for entry in ENTRIES}
 if missing:
     print(f"bench: tests/bench/catalogue.py lacks {', '.join(sorted(missing))}", file=sys.stderr)
 table("Per event", "Tool", "Event", "In kernel, ns", "Peer, ns", "Ratio", "With user space",
@@ -134,7 +133,7 @@ table("Per event", "Tool", "Event", "In kernel, ns", "Peer, ns", "Ratio", "With 
 with bpf_stats(), loop_device() as device, own_cgroup() as cgroup, tempfile.TemporaryDirectory() as folder:
     places = {"work": WORK, "device": device, "disk": os.path.basename(device), "cgroup": cgroup}
     for each in ENTRIES:
-        if each.command.split()[0] in known and is_chosen(each.command):
+        if is_chosen(each.command):
             try:
                 measure(each)
             except DoesNotStart as failure:

@@ -8,7 +8,7 @@ import os
 import tempfile
 
 from catalogue import ENTRIES, UNSCOPED
-from harness import MB, WORK, DoesNotStart, Gated, Info, Ours, descriptors, is_chosen, listed_tools, row, table
+from harness import MB, WORK, DoesNotStart, Gated, Info, Ours, descriptors, is_chosen, row, table
 
 CPUS = 256
 LIMIT_MB = 64
@@ -47,7 +47,6 @@ def measure(command: list[str]) -> tuple[float, float]:
     return sum(start for start, _ in maps) / MB, sum(full for _, full in maps) / MB
 
 
-known = listed_tools()
 commands = [entry.command.replace(" -d {disk}", "").replace(" --cgroup {cgroup}", "").format(work=WORK)
             for entry in ENTRIES]
 commands += ["triage", "profile --wall", "profile --unwind copy", "runqlat -L", "biolatency -D", "opensnoop --callers",
@@ -56,7 +55,7 @@ results = {}
 with tempfile.NamedTemporaryFile("w") as possible, Gated("true") as idle:
     print(f"0-{CPUS - 1}", file=possible, flush=True)
     for line in dict.fromkeys(commands):
-        if line.split()[0] in known and is_chosen(line):
+        if is_chosen(line):
             try:
                 results[line.replace(WORK, "PATH")] = measure(line.split())
             except DoesNotStart as failure:

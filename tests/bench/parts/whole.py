@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""The time that a tracer adds to its target, with the kernel's statistics off; and how soon trace starts."""
+"""The time that a tracer adds to its target, with the kernel's statistics off; and how soon trace and triage start."""
 import contextlib
 import subprocess
 import tempfile
 import time
 from typing import IO, Callable, NamedTuple
 
-from harness import (BPFLIGHT, CPUS, ROUNDS, WORK, Gated, Ours, Peer, Tracer, bpf_stats, is_chosen, listed_tools, median,
+from harness import (BPFLIGHT, CPUS, MB, ROUNDS, WORK, Gated, Ours, Peer, Tracer, bpf_stats, descriptors, is_chosen, median,
                      pinned, program_totals, ratios, row, table)
 
 Start = Callable[[int, IO], Tracer]
@@ -98,10 +98,18 @@ def compare_starts() -> None:
         row(title, f"{median(ours):.0f}", f"{median(theirs):.0f}", ratios(ours, theirs))
 
 
-known = listed_tools()
+def start_triage() -> tuple[float, float, float]:
+    with Gated("true") as idle, Ours("triage", "--pid", str(idle.pid)) as tracer:
+        maps = sum(int(info["memlock"]) for info in descriptors(tracer.pid, "map_type"))
+        return tracer.ready_seconds * 1000, tracer.peak_mb(), maps / MB
+
+
 table("Added to the target, in ns", "Tool and event", "Untraced", "bpflight", "Peer", "Ratio")
 for each in CASES:
-    if each.ours.split()[0] in known and is_chosen(each.ours):
+    if is_chosen(each.ours):
         compare(each)
-if "trace" in known and is_chosen("trace"):
+if is_chosen("trace"):
     compare_starts()
+if is_chosen("triage"):
+    table("Starting triage", "Ready, ms", "Resident, MB", "Maps, MB")
+    row(*(f"{median(column):.0f}" for column in zip(*(start_triage() for _ in range(ROUNDS)))))
