@@ -21,7 +21,9 @@ static __always_inline void
 regs_by_dwarf_number(u64 regs[DWARF_REGS], const struct saved_regs *saved, struct pt_regs *source)
 {
 	__builtin_memcpy(regs, saved, DWARF_REGS * sizeof(u64));
-	/* The signal trampoline ends with its call, so the next instruction is another function's.
+	/*
+	 * The signal trampoline ends with its call, so the next instruction
+	 * is another function's.
 	 */
 	if (saved->x[8] == RT_SIGRETURN && BPF_CORE_READ(source, syscallno) == RT_SIGRETURN)
 		regs[DWARF_PC] -= INSTRUCTION_ALIGNMENT;

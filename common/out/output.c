@@ -115,7 +115,9 @@ int output_check(const struct output *output, const struct view *view)
 
 int output_open(struct output *output, const char *path)
 {
-	/* Reports hold other people's names and arguments. Metrics are for another user to serve.
+	/*
+	 * Reports hold other people's names and arguments. Metrics are for
+	 * another user to serve.
 	 */
 	int err = stream_open(&output->stream, path, output->format == FORMAT_PROM ? 0644 : 0600);
 

@@ -148,7 +148,9 @@ void cost_tell(struct run *run)
 	enum format format = run->output.format;
 	struct buf text = {};
 
-	/* Triage's report has such a line, and a script that takes data wants only warnings here.
+	/*
+	 * Triage's report has such a line, and a script that takes data
+	 * wants only warnings here.
 	 */
 	if (run->quiet || !run_has_probes(run) || (*vec_last(&run->jobs))->tool->instant ||
 	    format == FORMAT_JSON ||

@@ -16,13 +16,19 @@ void job_show_wakers(struct job *job, bool only_wakers);
 /* A table of the hottest functions, redrawn each second. */
 void job_show_live(struct job *job);
 
-/* For a tool whose own map holds stacks' ids from one report to the next. Call this when attaching.
+/*
+ * For a tool whose own map holds stacks' ids from one report to the next.
+ * Call this when attaching.
  */
 void job_keep_stacks(struct job *job);
-/* Replaces an owner's ids by what they stand for. Unless this is their last use, they stay known.
+/*
+ * Replaces an owner's ids by what they stand for. Unless this is their
+ * last use, they stay known.
  */
 bool job_find_stack(struct job *job, struct stack_owner *owner, bool is_last_use);
-/* Writes the first few of a dict's values, whose keys are such owners. Text has a limit by default.
+/*
+ * Writes the first few of a dict's values, whose keys are such owners.
+ * Text has a limit by default.
  */
 void job_write_totals(struct job *job, struct stack_total *const *totals, size_t count,
 		      u32 by_default, struct opt_number asked);

@@ -28,7 +28,9 @@ struct stages {
 	int (*tick)(struct job *job);
 	/* A report is due: the last chance to add to it. */
 	int (*flush)(struct job *job);
-	/* The window has closed for good: emits what is still unfinished, before the last report.
+	/*
+	 * The window has closed for good: emits what is still unfinished,
+	 * before the last report.
 	 */
 	int (*sweep)(struct job *job);
 	/* Writes the records of job->generation. */
@@ -88,8 +90,8 @@ struct tool {
 	/* Of a table tool: the same for a key and its value. Returns the row's weight. */
 	u64 (*tabulate)(struct job *job, const void *key, const void *value, void *row);
 	size_t key_size, row_size;
-	u64 buffer_size; /* of the ring `events`, or else that of stacks, if the usual is too small
-			  */
+	/* of the ring `events`, or else that of stacks, if the usual is too small */
+	u64 buffer_size;
 };
 
 /* How a job takes stacks. */

@@ -22,7 +22,9 @@ static Elf64_Sym symbol_at(const struct elf *elf, const char *bytes)
 			    narrow.st_shndx, narrow.st_value, narrow.st_size };
 }
 
-/* Assembly often leaves out a function's type. On ARM, "$x" and the like only mark kinds of code.
+/*
+ * Assembly often leaves out a function's type. On ARM, "$x" and the like
+ * only mark kinds of code.
  */
 static bool is_function(const struct elf *elf, const Elf64_Sym *symbol, const char *name)
 {

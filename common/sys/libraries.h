@@ -8,7 +8,9 @@ struct library_search {
 	/* A path, or a name: "c", "libssl", "libssl.so.3", "nginx". "" is the program, NULL any
 	 * file. */
 	const char *name;
-	/* The descriptors stay the caller's. `root` is the folder that `path` starts from, or -1.
+	/*
+	 * The descriptors stay the caller's. `root` is the folder that
+	 * `path` starts from, or -1.
 	 */
 	void (*found)(void *context, int fd, const char *path, int root);
 	void *context;
@@ -20,6 +22,8 @@ struct library_search {
 int libraries_of_task(const struct library_search *search, u32 tid);
 /* Among a program and what its loader says that it will load. That runs the loader. */
 int libraries_of_program(const struct library_search *search, const char *path);
-/* In the usual folders for libraries, and then for programs, under a task's root, or with 0 ours.
+/*
+ * In the usual folders for libraries, and then for programs, under a
+ * task's root, or with 0 ours.
  */
 int libraries_installed(const struct library_search *search, u32 tid);

@@ -3,7 +3,9 @@
 
 #include <bpf/btf.h>
 
-/* Up to this many functions are searched for one by one, which is quicker than indexing them all.
+/*
+ * Up to this many functions are searched for one by one, which is quicker
+ * than indexing them all.
  */
 #define SEARCHES_MAX 8
 

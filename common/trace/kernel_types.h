@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The types of the kernel and its modules, for common/expr/. They last as long as the kernel's BTF.
+/*
+ * The types of the kernel and its modules, for common/expr/. They last as
+ * long as the kernel's BTF.
  */
 #pragma once
 

@@ -126,7 +126,9 @@ bool links_have_multi_kprobes(void)
 	return has;
 }
 
-/* Such a kernel finds that the root is not a file. The fix for threads also refuses a negative pid.
+/*
+ * Such a kernel finds that the root is not a file. The fix for threads
+ * also refuses a negative pid.
  */
 bool links_have_multi_uprobes(bool by_pid)
 {

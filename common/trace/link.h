@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The kernel's ways of hooking a program to a place. Each gives a descriptor, or a negative errno.
+/*
+ * The kernel's ways of hooking a program to a place. Each gives a
+ * descriptor, or a negative errno.
  */
 #pragma once
 
@@ -29,6 +31,8 @@ int link_kprobes(int program, const struct link_site *sites, size_t count, bool 
 int link_uprobes(int program, int file, const struct link_site *sites, size_t count, u32 pid);
 /* A tracepoint by the id of its record. */
 int link_record(int program, u32 id);
-/* A raw tracepoint; or with no name, the function that an fentry or fexit program was loaded for.
+/*
+ * A raw tracepoint; or with no name, the function that an fentry or fexit
+ * program was loaded for.
  */
 int link_raw(int program, const char *name);

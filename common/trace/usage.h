@@ -14,6 +14,8 @@ struct bpf_usage {
 bool bpf_usage_update(struct bpf_usage *usage);
 void bpf_usage_free(struct bpf_usage *usage);
 
-/* Makes the kernel time every BPF program until `fd` is closed. It is -1 if a sysctl sees to that.
+/*
+ * Makes the kernel time every BPF program until `fd` is closed. It is -1
+ * if a sysctl sees to that.
  */
 int bpf_usage_start_timing(int *fd);

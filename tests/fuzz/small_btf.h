@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A kernel's types in small: int f(int, struct node *node), and a struct that points to its kind.
+/*
+ * A kernel's types in small: int f(int, struct node *node), and a struct
+ * that points to its kind.
  */
 #pragma once
 

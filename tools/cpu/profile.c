@@ -53,7 +53,9 @@ static void set_rate(struct job *job)
 	bool on_clock = perf_is_clock(sampler->event);
 	u64 period;
 
-	/* Software events come in bursts, which the kernel's search for a frequency cannot follow.
+	/*
+	 * Software events come in bursts, which the kernel's search for a
+	 * frequency cannot follow.
 	 */
 	if (!sampler->frequency && !sampler->period) {
 		if (on_clock || perf_is_hardware(sampler->event))

@@ -14,7 +14,9 @@
 #define COMPAT_ALIGNS_PAIRS false
 #define KERNEL_O_LARGEFILE 0100000
 
-/* The tracepoints around calls from other CPUs, and whether the CPU's timer has a device handler.
+/*
+ * The tracepoints around calls from other CPUs, and whether the CPU's
+ * timer has a device handler.
  */
 #define IPI_TRACEPOINTS(each) each(irq_work) each(call_function) each(call_function_single)
 #define TIMER_IS_A_DEVICE false

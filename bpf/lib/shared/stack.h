@@ -48,8 +48,8 @@ struct kernel_name {
 struct file_info {
 	u32 ready; /* its table, which may be empty, is in the kernel */
 	u32 first_row, nr_rows, first_rule;
-	u64 python_runtime; /* the distance to _PyRuntime from where file offset 0 would be mapped
-			     */
+	/* the distance to _PyRuntime from where file offset 0 would be mapped */
+	u64 python_runtime;
 	struct python_layout python;
 };
 

@@ -8,16 +8,16 @@
 
 enum counter_source {
 	COUNTER_ABSENT,
-	COUNTER_CLOCK,	  /* the turn's length */
-	COUNTER_SWITCHES, /* perf's own event fires after the hook, so it would go to the next task
-			   */
+	COUNTER_CLOCK, /* the turn's length */
+	/* perf's own event fires after the hook, so it would go to the next task */
+	COUNTER_SWITCHES,
 	COUNTER_PERF,
 };
 
 struct turns_config {
 	u8 sources[COUNTERS_MAX];
-	bool untimed; /* the kernel gives these programs a count, but not how long it was counting
-		       */
+	/* the kernel gives these programs a count, but not how long it was counting */
+	bool untimed;
 };
 
 struct counted {

@@ -47,7 +47,9 @@ SHARED enum stack_end unwind_by_fp(struct unwinder *unwinder, void *memory, bool
 		return same_stack ? END_NO_TABLE : END_UNREADABLE;
 	unwinder->regs[DWARF_FP] = unwinder->words[0];
 	unwinder_enter_caller(unwinder, fp + 2 * sizeof(u64), unwinder->words[1]);
-	/* Where the record can be anywhere in its frame, that stack pointer is only a lower bound.
+	/*
+	 * Where the record can be anywhere in its frame, that stack pointer
+	 * is only a lower bound.
 	 */
 	unwinder->known &=
 		~(REG_BIT(DWARF_BASE) | (FRAME_RECORD_ENDS_FRAME ? 0 : REG_BIT(DWARF_SP)));
