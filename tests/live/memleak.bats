@@ -84,8 +84,9 @@ waiting() {
 	release "$bystander" && release "$pid"
 	eventually grep -q ready target && eventually grep -q ready bystander
 	stop
-	# Each pipe that stays open has its struct, and its ring of 16 buffers.
-	check 'stacks | map(select(kernel_path | test(";alloc_pipe_info;"))) | map(.count) == [30, 30] and value > 30 * 640' \
+	# Each pipe that stays open has its struct, and its ring of 16 buffers. A new slab adds a few blocks.
+	show 'stacks | map(select(kernel_path | test(";alloc_pipe_info;")) | [.count, kernel_path[-90:]])'
+	check 'stacks | map(select(.count > 15 and (kernel_path | test(";alloc_pipe_info;")))) | map(.count) == [30, 30] and value > 30 * 640' \
 		'stacks | map(select(kernel_path | test(";alloc_inode;.*kmem_cache_alloc"))) | any(.count >= 30 and .value / .count > 400)'
 	trace memleak --pages -o 0 -- sh -c 'head -c 400000 /dev/zero >"$0"' "$HERE/pages"
 	check 'stacks | map(select(kernel_path | test("shmem"))) | value | between(400000; 500000)'

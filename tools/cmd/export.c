@@ -132,8 +132,7 @@ static int attach(struct job *job)
 
 	if (!run_has_probes(job->run))
 		return job_recall_failure(exporter->sources[0].job, EIO);
-	for_each_source(source, exporter)
-	{
+	for_each_source(source, exporter) {
 		if (source->job->failure)
 			job_note(job, "going on without %s: %s", source->job->view.tool,
 				 source->job->failure);
@@ -149,8 +148,7 @@ static void write_losses(struct buf *out, const struct job *job)
 	u64 shared[LOSS_REASONS];
 
 	metrics_write_loss_heading(out);
-	for_each_source(source, exporter)
-	{
+	for_each_source(source, exporter) {
 		u64 lost_by[LOSS_REASONS] = {};
 
 		if (!job_is_tracing(source->job))
@@ -176,8 +174,7 @@ static void write_health(struct buf *out, const struct exporter *exporter)
 
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++) {
 		metrics_write_heading(out, headings[i][0], headings[i][1], headings[i][2]);
-		for_each_source(source, exporter)
-		{
+		for_each_source(source, exporter) {
 			const u64 values[] = { job_is_tracing(source->job),
 					       dict_len(&source->metrics.series),
 					       source->metrics.overflowed };
@@ -195,8 +192,7 @@ static int write_file(struct job *job)
 	struct buf *out = &output.stream.pending;
 	int err = output_open(&output, exporter->path), close_err;
 
-	for_each_source(source, exporter)
-	{
+	for_each_source(source, exporter) {
 		metrics_write(&source->metrics, out);
 		metrics_expire(&source->metrics, exporter->expiry);
 		source->metrics.now = job->reported_ns;
@@ -232,8 +228,7 @@ static int release(struct job *job)
 {
 	struct exporter *exporter = job->state;
 
-	for_each_source(source, exporter)
-	{
+	for_each_source(source, exporter) {
 		metrics_free(&source->metrics);
 		free(source->words);
 	}
