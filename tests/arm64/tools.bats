@@ -24,7 +24,7 @@ stacks_are_whole() {
 	whole ';realigned;leaf;' ';odd_thread;large_frame;realigned;leaf;'
 	whole ';.jit.;leaf;' '^;_start;.*;main;jit;.jit.;leaf;'
 	whole ';main.leaf;$' '^;runtime.goexit;runtime.main;main.main;main.middle;main.leaf;$'
-	whole ';__kernel_clock_gettime;' '^;_start;.*;now_ns;clock_gettime;|^;_start;.*;read_clock;clock_gettime;|runtime'
+	whole ';__kernel_clock_gettime;' '^;_start;.*;now_ns;clock_gettime;|^;_start;.*;read_clock;clock_gettime;|;odd_thread;.*;now_ns;clock_gettime;|runtime'
 	check 'through(";handler;leaf;") | map(.comm) | unique == ["alternate", "plain"]'
 }
 

@@ -26,9 +26,9 @@
 	echo "$pid" >"$cgroup/cgroup.procs"
 	for tool in $("$BPFLIGHT" list | awk 'NR > 1 {print $1}'); do
 		echo "$tool"
-		probe=()
-		[[ $tool != @(func*|stackcount|trace) ]] || probe=("$WORK:probed_function")
-		trace "$tool" "${probe[@]}" --duration 1ms --pid "$pid" --tid "$pid" --tree "$pid" --cgroup "$cgroup" --comm scoped --uid root ||
+		operands=()
+		[[ $tool != @(func*|stackcount|trace) ]] || operands=("$WORK:probed_function")
+		trace "$tool" "${operands[@]}" --duration 1ms --pid "$pid" --tid "$pid" --tree "$pid" --cgroup "$cgroup" --comm scoped --uid root ||
 			warned 'takes no scope|no hardware counter'
 	done
 }

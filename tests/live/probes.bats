@@ -108,6 +108,7 @@ COUNTS='rows | map({(.function): .count}) | add'
 @test "kernel functions give exact counts, arguments and results by each route" {
 	guest_only 'this kernel has no kprobes, and refuses fentry'
 	every_guest
+	local links
 	WHILE_ATTACHED='links=$(grep -hE "^link_type" /proc/$tracer/fdinfo/* | cut -f2 | sort -u | xargs)'
 	declare -A taken=([none]=tracing [fentry,fprobe]=perf [fentry,cookies]='^(raw_tracepoint)?$')
 	! grep -q ' register_fprobe$' /proc/kallsyms || taken[fentry]=kprobe_multi

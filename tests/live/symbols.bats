@@ -13,7 +13,7 @@ leaf_is() {
 }
 
 names_leaf() {
-	trace profile -U -F 499 "${OPTIONS[@]}" -- "${@:2}" 150
+	trace profile -U -F 499 "${OPTIONS[@]}" -- "${@:2}" "${RUN_MS:-150}"
 	leaf_is "$1"
 }
 
@@ -124,7 +124,7 @@ names_leaf() {
 @test "a program that is rewritten in place between two runs has each one's names" {
 	build first original
 	build second successor
-	trace profile -U -F 499 -- sh -c 'cp first program; ./program 200; cp second program; ./program 200'
+	trace profile -U -F 499 -- sh -c 'cp first program; ./program 1000; cp second program; ./program 200'
 	check '[through(";original;"), through(";successor;")] | all(value > 30 and (map(.pid) | unique | length) == 1)'
 }
 
@@ -133,7 +133,8 @@ names_leaf() {
 	build program host_function -static
 	mkdir -p "lower$HERE" lower/old layers root
 	build "lower$HERE/program" container_function -static
-	names_leaf '^container_function$' unshare -pfm sh -c '
+	# Its files go when it ends, so it must outlast a reader that is behind.
+	RUN_MS=1500 names_leaf '^container_function$' unshare -pfm sh -c '
 		mount -t tmpfs layers layers && mkdir layers/upper layers/work &&
 		mount -t overlay -o lowerdir=lower,upperdir=layers/upper,workdir=layers/work root root &&
 		program=$PWD/program && pivot_root root root/old && exec "$program" "$0"'
