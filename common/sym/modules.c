@@ -201,11 +201,19 @@ void modules_load(struct modules *modules, struct module *module)
 	close_if_open(&module->fd);
 }
 
-static void release(struct modules *modules, struct module *module)
+void modules_unload(struct modules *modules, struct module *module)
 {
+	if (module->state == MODULE_OPEN)
+		module->state = MODULE_UNOPENED;
+	close_if_open(&module->fd);
 	modules->bytes -= MIN(module_bytes(module), modules->bytes);
 	module_free(module);
-	close_if_open(&module->fd);
+	module->asked_debuginfod = false;
+}
+
+static void release(struct modules *modules, struct module *module)
+{
+	modules_unload(modules, module);
 	free(module->path);
 }
 

@@ -25,6 +25,8 @@ struct module *modules_open(struct modules *modules, const struct mapped_file *f
 struct module *modules_vdso(struct modules *modules);
 /* Loads the module if it is open, and closes its file. */
 void modules_load(struct modules *modules, struct module *module);
+/* Frees the module's tables and closes its file. Its path and build id stay. */
+void modules_unload(struct modules *modules, struct module *module);
 /* Frees those whose addresses are not in `used`, but for Python's, which the last advice needs. */
 void modules_keep_only(struct modules *modules, const struct dict *used);
 void modules_free(struct modules *modules);

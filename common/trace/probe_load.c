@@ -238,7 +238,7 @@ static int settle_program(struct probe *probe, struct bpf_program *program,
 /* A third role seldom serves, and on a large machine would take too much memory. */
 static u32 claimable_roles(const struct probe *probe)
 {
-	struct bpf_map *claims = bpf_object__find_map_by_name(probe->object, "claims");
+	struct bpf_map *claims = find_map(probe, "claims");
 
 	return claims ? bpf_map__max_entries(claims) - (libbpf_num_possible_cpus() > MANY_CPUS) : 0;
 }

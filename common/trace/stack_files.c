@@ -5,9 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/path.h"
-#include "common/sym/symbolizer.h"
 #include "common/sym/walk.h"
-#include "common/sys/file.h"
 
 /* A later process may still have a file that an earlier one took with it. */
 #define OPEN_ATTEMPTS 4
@@ -31,11 +29,11 @@ static struct known_file *known_file(struct stack_files *files, u64 id)
 	return dict_put(&files->by_id, &id, sizeof(id), sizeof(struct known_file));
 }
 
-void stack_files_start(struct stack_files *files, struct modules *modules,
+void stack_files_start(struct stack_files *files, struct symbolizer *symbolizer,
 		       const struct shared_maps *shared)
 {
 	*files = (struct stack_files){
-		.modules = modules,
+		.symbolizer = symbolizer,
 		.info_fd = shared_map_fd(shared, "shared_files"),
 		.rows_fd = shared_map_fd(shared, "shared_rows"),
 		.rules_fd = shared_map_fd(shared, "shared_rules"),
@@ -43,24 +41,13 @@ void stack_files_start(struct stack_files *files, struct modules *modules,
 	};
 	files->rows_max = map_capacity(files->rows_fd);
 	files->rules_max = map_capacity(files->rules_fd);
-	known_file(files, FILE_VDSO)->module = modules_vdso(modules);
+	known_file(files, FILE_VDSO)->module = modules_vdso(&symbolizer->modules);
 	stack_files_publish(files, FILE_VDSO);
 }
 
 static bool is_unloaded(const struct module *module)
 {
 	return module->state == MODULE_LOADED && !module->segments.len;
-}
-
-static void unload(struct modules *modules, struct module *module)
-{
-	if (module->state == MODULE_OPEN) {
-		close_if_open(&module->fd);
-		module->state = MODULE_UNOPENED;
-	}
-	modules->bytes -= MIN(module_bytes(module), modules->bytes);
-	module_free(module);
-	module->asked_debuginfod = false;
 }
 
 static void find_idle(const struct stack_files *files, struct dict *idle)
@@ -85,15 +72,14 @@ static void find_idle(const struct stack_files *files, struct dict *idle)
  */
 static void sweep(struct stack_files *files)
 {
-	struct symbolizer *symbolizer =
-		(void *)((char *)files->modules - offsetof(struct symbolizer, modules));
 	struct dict idle = {};
 	const void *entry;
 
 	find_idle(files, &idle);
-	symbolizer_name_all_in(symbolizer, &idle);
+	symbolizer_name_all_in(files->symbolizer, &idle);
 	dict_for_each(entry, &idle)
-		unload(files->modules, *(struct module *const *)dict_key(entry));
+		modules_unload(&files->symbolizer->modules,
+			       *(struct module *const *)dict_key(entry));
 	for (size_t i = dict_len(&files->by_id); i--;) {
 		struct known_file *file = files->by_id.values.at[i];
 
@@ -110,8 +96,9 @@ static void sweep(struct stack_files *files)
 
 static void sweep_if_due(struct stack_files *files)
 {
-	bool has_grown = ++files->files_since_sweep >= SWEEP_AFTER_FILES ||
-			 files->modules->bytes >= files->bytes_at_sweep + SWEEP_AFTER_BYTES;
+	bool has_grown =
+		++files->files_since_sweep >= SWEEP_AFTER_FILES ||
+		files->symbolizer->modules.bytes >= files->bytes_at_sweep + SWEEP_AFTER_BYTES;
 	u64 age = monotonic_ns() - files->swept_at;
 
 	if (kernel_avoids("large-store") ? age < SWEEP_IN_TESTS_NS
@@ -119,7 +106,7 @@ static void sweep_if_due(struct stack_files *files)
 		return;
 	sweep(files);
 	files->swept_at = monotonic_ns();
-	files->bytes_at_sweep = files->modules->bytes;
+	files->bytes_at_sweep = files->symbolizer->modules.bytes;
 	files->files_since_sweep = 0;
 }
 
@@ -134,10 +121,10 @@ static struct module *open_announced(struct stack_files *files, const struct fil
 	path_join(&path, record->path, record->path_size);
 	if (path.len)
 		mapped.path = buf_str(&path);
-	module = modules_open(files->modules, &mapped);
+	module = modules_open(&files->symbolizer->modules, &mapped);
 	if (is_unloaded(module)) {
 		module->state = MODULE_UNOPENED;
-		module = modules_open(files->modules, &mapped);
+		module = modules_open(&files->symbolizer->modules, &mapped);
 	}
 	buf_free(&path);
 	return module;
@@ -171,7 +158,8 @@ struct module *stack_files_module(struct stack_files *files, u64 id)
 
 	/* Its announcement found the ring full, or is still on its way from another CPU. */
 	if (file && !file->module)
-		return modules_open(files->modules, &(struct mapped_file){ .path = "[unknown]" });
+		return modules_open(&files->symbolizer->modules,
+				    &(struct mapped_file){ .path = "[unknown]" });
 	return file ? file->module : NULL;
 }
 
@@ -185,7 +173,7 @@ void stack_files_publish(struct stack_files *files, u64 id)
 	    (module->state == MODULE_UNOPENED && file->attempts && file->attempts < OPEN_ATTEMPTS))
 		return;
 	file->published = true;
-	modules_load(files->modules, module);
+	modules_load(&files->symbolizer->modules, module);
 	info.python_runtime = python_runtime_distance(module);
 	if (info.python_runtime)
 		info.python = module->python.layout;

@@ -2,11 +2,11 @@
 /* The files that BPF has announced, and telling it what we learn of them. */
 #pragma once
 
-#include "common/sym/modules.h"
+#include "common/sym/symbolizer.h"
 #include "common/trace/probe.h"
 
 struct stack_files {
-	struct modules *modules;
+	struct symbolizer *symbolizer;
 	struct dict by_id;
 	int info_fd;
 	int rows_fd, rules_fd; /* -1 unless BPF walks by table */
@@ -17,7 +17,7 @@ struct stack_files {
 	size_t bytes_at_sweep, files_since_sweep;
 };
 
-void stack_files_start(struct stack_files *files, struct modules *modules,
+void stack_files_start(struct stack_files *files, struct symbolizer *symbolizer,
 		       const struct shared_maps *shared);
 void stack_files_add(struct stack_files *files, const struct file_record *record);
 /* NULL for anonymous memory. */

@@ -108,7 +108,7 @@ int stack_tracer_start(struct stack_tracer *tracer, struct probe *probe,
 	    tracer->kernel_depth > KERNEL_DEPTH_MAX)
 		tracer->kernel_depth = KERNEL_DEPTH_MAX;
 	tracer->walk.symbolizer = &tracer->symbolizer;
-	stack_files_start(&tracer->files, &tracer->symbolizer.modules, shared);
+	stack_files_start(&tracer->files, &tracer->symbolizer, shared);
 	return ring_open(&tracer->ring, shared_map_fd(shared, "shared_stack_ring"),
 			 stack_tracer_consume, tracer);
 }
