@@ -18,6 +18,7 @@ endif
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+NM ?= nm
 CFLAGS ?= -O2 -g
 # 0 leaves out the in-kernel unwinder: see docs/stacks.md.
 KERNEL_UNWIND ?= 1
@@ -30,12 +31,12 @@ ROOT_LIBS := $(if $(LIBRARY_ROOT),$(addsuffix $(LIBRARY_ROOT)/usr/lib/$(MULTIARC
 has_header = $(shell $(CC) $(ROOT_INCLUDES) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo 1 || echo 0)
 WITH_LIBIBERTY := $(or $(WITH_LIBIBERTY),$(call has_header,libiberty/demangle.h))
 WITH_LZMA := $(or $(WITH_LZMA),$(call has_header,lzma.h))
+WITH_LIBDW := $(or $(WITH_LIBDW),$(call has_header,elfutils/libdw.h))
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 FEATURES := -D__TARGET_ARCH_$(ARCH) -DKERNEL_UNWIND=$(KERNEL_UNWIND) \
-	-DWITH_LIBIBERTY=$(WITH_LIBIBERTY) -DWITH_LZMA=$(WITH_LZMA)
-# A static libbpf has an elf_close() of its own, from 1.3.
-HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -Delf_close=bpflight_elf_close -I. -I$(BUILD)/gen -I$(BUILD)/packed \
+	-DWITH_LIBIBERTY=$(WITH_LIBIBERTY) -DWITH_LZMA=$(WITH_LZMA) -DWITH_LIBDW=$(WITH_LIBDW)
+HOST_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/gen -I$(BUILD)/packed \
 	$(ROOT_INCLUDES) $(FEATURES) $(WARNINGS)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LINK_FLAGS := -Wl,-z,relro,-z,now,--export-dynamic-symbol=bpflight_trial
@@ -43,19 +44,27 @@ LINK_FLAGS := -Wl,-z,relro,-z,now,--export-dynamic-symbol=bpflight_trial
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v1 -O2 -g -I. $(ROOT_INCLUDES) $(FEATURES) $(WARNINGS) \
 	-idirafter /usr/include/$(MULTIARCH) $(if $(TRIPLE),-idirafter /usr/$(TRIPLE)/include) \
 	-fdebug-prefix-map=$(CURDIR)=.
-PARSER_LIBS := -lz $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) $(if $(filter 1,$(WITH_LZMA)),-llzma)
+PARSER_LIBS := $(if $(filter 1,$(WITH_LIBDW)),-ldw -lelf) -lz $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) \
+	$(if $(filter 1,$(WITH_LZMA)),-llzma)
 LIBS := $(ROOT_LIBS) -lbpf -lelf $(PARSER_LIBS)
 # Newer releases of libelf need zstd.
 STATIC_LIBS = $(LIBS) $(if $(wildcard $(LIBRARY_ROOT)/usr/lib/$(MULTIARCH)/libzstd.a /usr/lib64/libzstd.a),-lzstd)
 
 # NAME_x86.c and NAME_arm64.c are each built for that architecture alone.
 for_this_arch = $(filter-out $(patsubst %,\%_%.c,$(filter-out $(ARCH),x86 arm64)),$(1))
-TOOL_SOURCES := tools/triage/triage.c $(filter-out tools/cmd/% tools/triage/%,$(sort $(wildcard tools/*/*.c)))
-SOURCES := $(call for_this_arch,$(sort $(wildcard common/*/*.c tools/*.c tools/*/*.c)))
+# These have a directory each.
+LARGE_TOOLS := triage timeline recorder
+TOOL_SOURCES := $(foreach tool,$(LARGE_TOOLS),tools/$(tool)/$(tool).c) \
+	$(filter-out tools/cmd/% tools/lib/% $(foreach tool,$(LARGE_TOOLS),tools/$(tool)/%),$(sort $(wildcard tools/*/*.c)))
+SOURCES := $(call for_this_arch,$(sort $(wildcard common/*/*.c tools/*.c tools/*/*.c tools/*/lib/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-STATIC_OBJECTS := $(patsubst %/common/sym/debug_file.o,%/static/debug_file.o,$(OBJECTS))
-BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
-GENERATED := $(addprefix $(BUILD)/gen/,tool_list.inc syscall_table.inc capability_table.inc)
+# The compiler's dependency lists leave out what EMBED() includes. Each of these is "DIR/FILE.o:IMAGE".
+embedders := $(shell grep -oE '^BPF_IMAGE.[a-z_0-9]+|[a-z_0-9]+\.bpf\.o' $(SOURCES) | \
+	sed -E 's/BPF_IMAGE.(.*)/\1.bpf.o/; s|\.c:|.o:$(BUILD)/packed/|')
+ONLY_STATIC := $(sort common/sym/debug_file.o common/base/embed.o $(foreach rule,$(embedders),$(firstword $(subst :, ,$(rule)))))
+STATIC_OBJECTS := $(filter-out $(ONLY_STATIC:%=$(BUILD)/%),$(OBJECTS)) $(ONLY_STATIC:%=$(BUILD)/static/%)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*/*.bpf.c))
+GENERATED := $(addprefix $(BUILD)/gen/,tool_list.inc syscall_table.inc capability_table.inc object_names.inc)
 
 QUIET = $(if $(V),,@echo "  $(1) $@";)
 
@@ -70,8 +79,12 @@ $(BUILD)/bpflight: $(OBJECTS)
 
 static: $(BUILD)/static/bpflight
 
+# This saves 200 KB, but a static program can read such relocations only with a C library that knows them.
+PACKED_RELOCATIONS = $(if $(filter x86,$(ARCH)),$(shell $(CC) -dM -E -include elf.h -x c /dev/null | \
+	sed -n 's/^.define DT_RELR\s.*/-Wl,-z,pack-relative-relocs/p'))
+
 $(BUILD)/static/bpflight: $(STATIC_OBJECTS)
-	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s $(LINK_FLAGS) -Wl,--gc-sections -o $@ $^ $(STATIC_LIBS)
+	$(call QUIET,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s $(LINK_FLAGS) -Wl,--gc-sections $(PACKED_RELOCATIONS) -o $@ $^ $(STATIC_LIBS)
 
 COMPILE = $(CC) $(HOST_FLAGS) $(HARDENING) -fPIE $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -79,9 +92,9 @@ $(BUILD)/%.o: %.c $(BUILD)/gen/flags | $(GENERATED)
 	@mkdir -p $(@D)
 	$(call QUIET,CC) $(COMPILE)
 
-$(BUILD)/static/debug_file.o: common/sym/debug_file.c $(BUILD)/gen/flags
+$(BUILD)/static/%.o: %.c $(BUILD)/gen/flags | $(GENERATED)
 	@mkdir -p $(@D)
-	$(call QUIET,CC) $(COMPILE) -DSTATIC
+	$(call QUIET,CC) $(subst -I$(BUILD)/packed,-I$(BUILD)/static/packed,$(COMPILE)) -DSTATIC
 
 # bpftool's linker drops the DWARF, and keeps the BTF.
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/gen/flags
@@ -89,16 +102,28 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/gen/flags
 	$(call QUIET,BPF) $(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
 	@$(BPFTOOL) gen object $@ $@.full && rm $@.full
 
-# What BPF_IMAGE() embeds.
-$(BUILD)/packed/%.bpf.o: $(BUILD)/bpf/%.bpf.o
+# What BPF_IMAGE() embeds, by a name without its area.
+$(foreach object,$(BPF_OBJECTS),$(eval $(BUILD)/packed/$(notdir $(object)): $(object)))
+$(addprefix $(BUILD)/packed/,$(notdir $(BPF_OBJECTS))):
 	@mkdir -p $(@D) && gzip -n <$< >$@
 
-# The compiler's dependency lists leave out what EMBED() includes.
-embedders := $(shell grep -oE '^BPF_IMAGE.[a-z_0-9]+|[a-z_0-9]+\.bpf\.o' $(SOURCES) | \
-	sed -E 's/BPF_IMAGE.(.*)/\1.bpf.o/; s|\.c:|.o:$(BUILD)/packed/|')
-$(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)))
-$(BUILD)/common/out/incident_page.o: common/out/incident.html
-$(BUILD)/common/out/html.o: common/out/flame.html common/out/flame.js
+# xz takes a megabyte off the static file, and a few milliseconds more to unpack. Its size goes last, as in gzip.
+$(addprefix $(BUILD)/static/packed/,$(notdir $(BPF_OBJECTS))): $(BUILD)/static/packed/%: $(BUILD)/packed/% $(BUILD)/gen/flags
+	@mkdir -p $(@D) && $(if $(filter 1,$(WITH_LZMA)),{ gzip -d <$< | xz --check=crc32 --lzma2=dict=1MiB && tail -c 4 $<; },cat $<) >$@
+
+$(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)) $(eval $(BUILD)/static/$(subst /packed/,/static/packed/,$(rule))))
+
+# What PAGE_PART() embeds. A page's modules become one script, in this order, so each import is one line.
+FLAME_MODULES := dom profile format state weights tree graph graph_input tally tables heat_map controls main
+PAGE_PARTS := $(addprefix $(BUILD)/packed/,flame.css.gz flame.html.gz flame.js.gz incident.css.gz incident.js.gz)
+$(BUILD)/packed/flame.css.gz: common/out/page.css common/out/flame/style.css
+$(BUILD)/packed/flame.html.gz: common/out/flame/body.html
+$(BUILD)/packed/flame.js.gz: $(FLAME_MODULES:%=common/out/flame/%.js)
+$(BUILD)/packed/incident.css.gz: common/out/page.css common/out/incident/style.css
+$(BUILD)/packed/incident.js.gz: common/out/incident/main.js
+$(PAGE_PARTS):
+	@mkdir -p $(@D) && sed -E '/^import /d; s/^export //' $^ | gzip -9n >$@
+$(BUILD)/common/out/html.o $(BUILD)/common/out/incident_page.o: $(PAGE_PARTS)
 
 # Writes stdin to the target only if that changes it.
 update = mkdir -p $(@D) && cat >$@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
@@ -110,6 +135,11 @@ $(BUILD)/gen/flags: FORCE
 
 $(BUILD)/gen/tool_list.inc: FORCE
 	@printf '%s\n' $(TOOL_SOURCES) | sed -E 's|tools/(.*)/(.*)\.c|TOOL(\1, \2)|' | { $(update); }
+
+# See common/loader/names.h. It changes, and C files are rebuilt, only when a name comes or goes.
+$(BUILD)/gen/object_names.inc: $(BPF_OBJECTS) FORCE
+	@symbols=$$(LC_ALL=C $(NM) -f sysv $(BPF_OBJECTS)) && \
+		echo "$$symbols" | LC_ALL=C awk -f common/loader/names.awk | LC_ALL=C sort -u | { $(update); }
 
 # syscalls_of ABI,HEADER. A number may be defined by way of other macros.
 syscalls_of = $(CC) -dM -E -include $(2) -x c /dev/null | \
@@ -133,4 +163,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include tests/tests.mk tools/dist/dist.mk
--include $(OBJECTS:.o=.d) $(BUILD)/static/debug_file.d $(BPF_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(ONLY_STATIC:%.o=$(BUILD)/static/%.d) $(BPF_OBJECTS:.o=.d)

@@ -8,7 +8,7 @@
 #include "tools/registry.h"
 
 /* Otherwise a map or an output file could take the number of a closed stdout or stderr. */
-static void occupy_standard_descriptors(void)
+static void occupy_standard_fds(void)
 {
 	int fd;
 
@@ -25,23 +25,22 @@ static int print_version(void)
 	int err;
 
 	buf_puts(&text, "bpflight " BPFLIGHT_VERSION "\n");
-	err = print_all(&text);
+	err = stream_print_all(&text);
 	return err ? error_report(err) : 0;
 }
 
 int main(int argc, char **argv)
 {
-	occupy_standard_descriptors();
+	occupy_standard_fds();
 	if (argc && tool_named(base_name(argv[0]))) {
 		argv[0] = (char *)base_name(argv[0]);
-		return dispatch(argc, argv);
+		return registry_dispatch(argc, argv);
 	}
 	if (argc < 2)
-		return error_report(with_fix(fail(EUSAGE, "name a tool: bpflight TOOL [options]"),
-					     "bpflight help lists them"));
+		return help_print_guide();
 	if (streq(argv[1], "--version") || streq(argv[1], "-V"))
 		return print_version();
 	if (streq(argv[1], "--help") || streq(argv[1], "-h"))
 		argv[1] = "help";
-	return dispatch(argc - 1, argv + 1);
+	return registry_dispatch(argc - 1, argv + 1);
 }

@@ -18,8 +18,8 @@ struct command {
 };
 
 /* Both end with NULL. */
-extern const struct listed_tool tools[];
-extern const struct command *const commands[];
+extern const struct listed_tool registry_tools[];
+extern const struct command *const registry_commands[];
 
 extern const struct command list_command, help_command, doctor_command, report_command,
 	completion_command;
@@ -29,12 +29,14 @@ extern const struct tool export_tool;
 typedef VEC(struct usage) usage_vec;
 
 /* Of each tool by each of its names, then of each command, in a vector to free. */
-usage_vec all_usages(void);
+usage_vec registry_usages(void);
 
 /* Runs the tool or command that argv[0] names, and returns the exit status. */
-int dispatch(int argc, char *const *argv);
+int registry_dispatch(int argc, char *const *argv);
 const struct tool *tool_named(const char *name);
 
 /* Parses a command's options. Returns 1 if it printed the help instead. */
 int command_parse(const struct command *command, void *state, string_vec *operands, int argc,
 		  char *const *argv);
+/* For `bpflight` alone. Returns the exit status. */
+int help_print_guide(void);

@@ -2,7 +2,7 @@
 /* 4, 16 or 64 KiB, as the loader says. */
 #pragma once
 
-#define PAGE_SHIFT (runtime.page_shift)
+#define PAGE_SHIFT (load_config.page_shift)
 #define PSR_MODE32_BIT 0x10
 #define O_DIRECT 0200000
 

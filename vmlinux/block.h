@@ -31,7 +31,18 @@ struct block_device___flags { /* the low byte is the partition number */
 };
 
 struct hd_struct { /* a partition, before 5.11 */
+	__u64 start_sect;
+	__u64 nr_sects;
 	int partno;
+};
+
+struct disk_part_tbl___table {
+	int len;
+	struct hd_struct *part[1];
+};
+
+struct gendisk___table { /* before 5.12 */
+	struct disk_part_tbl___table *part_tbl;
 };
 
 struct bvec_iter {
@@ -53,9 +64,18 @@ struct blkcg_gq___group {
 };
 
 struct bio {
+	struct bio *bi_next;
 	unsigned int bi_opf;
 	__u8 bi_status;
 	struct bvec_iter bi_iter;
+	struct {
+		int counter;
+	} __bi_remaining;
+	void *bi_private;
+	unsigned short bi_max_vecs;
+	struct {
+		int counter;
+	} __bi_cnt;
 	struct bio_vec *bi_io_vec;
 };
 
@@ -72,12 +92,20 @@ struct bio___disk {
 	__u8 bi_partno;
 };
 
+enum mq_rq_state {
+	MQ_RQ_IDLE,
+	MQ_RQ_COMPLETE,
+};
+
 struct request {
 	struct request_queue *q;
 	unsigned int cmd_flags;
 	unsigned int __data_len;
 	__u64 __sector;
 	struct bio *bio;
+	enum mq_rq_state state;
+	unsigned long deadline;
+	void *end_io;
 };
 
 struct request___disk { /* before 5.17 */
@@ -87,4 +115,5 @@ struct request___disk { /* before 5.17 */
 
 enum req_flag_bits {
 	__REQ_PREFLUSH,
+	__REQ_DRV,
 };

@@ -135,3 +135,11 @@ struct backing_file___user { /* from 6.7 */
 struct linux_binprm {
 	const char *filename;
 };
+
+struct nameidata {
+	struct path path;
+};
+
+struct task_struct___lookup {
+	struct nameidata *nameidata;
+};

@@ -42,6 +42,8 @@ struct folio___flags { /* the low byte is the order */
 enum pageflags {
 	PG_writeback,
 	PG_head,
+	PG_swapbacked,
+	PG_uptodate,
 };
 
 struct percpu_counter {
@@ -55,6 +57,12 @@ struct vm_area_struct {
 	unsigned long vm_flags;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
+	const void *vm_ops;
+	void *vm_private_data;
+};
+
+struct vm_special_mapping {
+	const char *name;
 };
 
 struct vm_area_struct___rbtree { /* before 6.1 */
@@ -139,4 +147,18 @@ struct vm_struct {
 
 struct kmem_cache {
 	unsigned int size;
+};
+
+struct pglist_data {
+	int node_id;
+};
+
+struct zone {
+	unsigned long _watermark[1]; /* it starts with min, low and high */
+	unsigned long watermark_boost;
+	struct pglist_data *zone_pgdat;
+	const char *name;
+	struct {
+		__s64 counter;
+	} vm_stat[1]; /* the first is its free pages */
 };

@@ -23,6 +23,8 @@ struct kernel_siginfo {
 struct task_struct___process {
 	int exit_code;
 	__u64 start_time;
+	__u64 start_boottime;
+	__u64 self_exec_id;
 	struct signal_struct *signal;
 };
 

@@ -56,3 +56,38 @@ struct rq___length {
 	unsigned int nr_running;
 	struct cfs_rq___runnable cfs;
 };
+
+struct rq___clock {
+	__u64 clock;
+	__u64 clock_task;
+};
+
+struct cfs_rq___clock { /* with CONFIG_FAIR_GROUP_SCHED */
+	struct rq___clock *rq;
+};
+
+struct sched_entity___clock {
+	__u64 exec_start;
+	struct cfs_rq___clock *cfs_rq;
+};
+
+struct task_struct___clock {
+	struct sched_entity___clock se;
+};
+
+struct task_struct___placed {
+	int prio;
+	int wake_cpu;
+};
+
+struct work_struct {
+	void *func;
+};
+
+struct workqueue_struct {
+	char name[1];
+};
+
+struct pool_workqueue {
+	struct workqueue_struct *wq;
+};

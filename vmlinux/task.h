@@ -10,6 +10,7 @@
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20
 #define PF_USER_WORKER 0x4000 /* where there is a struct vhost_task */
+#define PF_KSWAPD 0x20000
 #define PF_KTHREAD 0x200000
 
 struct pid_namespace {
@@ -64,6 +65,13 @@ struct task_struct {
 	struct css_set *cgroups;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
+	int static_prio;
+	unsigned int policy;
+	int nr_cpus_allowed;
+};
+
+struct task_struct___psi {
+	unsigned int in_memstall : 1;
 };
 
 struct nsproxy___mounts {

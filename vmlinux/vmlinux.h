@@ -21,6 +21,10 @@
 #include "vmlinux/process.h"
 #include "vmlinux/sched.h"
 #include "vmlinux/task.h"
+#include "vmlinux/uprobes.h"
+#include "vmlinux/wait.h"
+
+#include "vmlinux/perf.h"
 
 #if defined(__TARGET_ARCH_x86)
 #include "vmlinux/x86.h"

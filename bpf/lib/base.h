@@ -9,14 +9,14 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_tracing.h>
 
-#include "bpf/lib/shared/runtime.h"
+#include "bpf/abi/load_config.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile struct runtime_config runtime SEC(".rodata.runtime");
+const volatile struct load_config load_config SEC(".rodata.load_config");
 volatile struct window window SEC(".data.window");
 
-/* A tool's load-time constants, which probe_configure() fills in. */
+/* A tool's load-time constants, which object_configure() fills in. */
 #define CONFIG(type) const volatile type config SEC(".rodata.config")
 
 /*
@@ -43,9 +43,10 @@ volatile struct window window SEC(".data.window");
 		__uint(max_entries, entries);            \
 	} name SEC(".maps")
 
-/* Reads a chain of fields from a task or a hook's argument, by plain loads where possible. */
-#define KREAD(from, ...) \
-	(runtime.typed_tasks ? KREAD_CHAIN(from, __VA_ARGS__) : BPF_CORE_READ(from, __VA_ARGS__))
+/* Reads a chain of fields from a task or a tracepoint's argument, by plain loads where possible. */
+#define KREAD(from, ...)                                          \
+	(load_config.typed_tasks ? KREAD_CHAIN(from, __VA_ARGS__) \
+				 : BPF_CORE_READ(from, __VA_ARGS__))
 #define KREAD_CHAIN(from, ...) ___arrow((from), __VA_ARGS__)
 
 /* The address of the struct that holds a member. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/lib/ring.h"
-#include "bpf/lib/shared/event.h"
+#include "bpf/abi/event.h"
 #include "bpf/lib/task.h"
 
 RING(events);

@@ -4,7 +4,7 @@
 
 #include "bpf/lib/base.h"
 
-/* NULL if the descriptor is not open. */
+/* NULL if the file descriptor is not open. */
 static __always_inline struct file *file_of_fd(struct task_struct *task, int fd)
 {
 	struct fdtable *table = KREAD(task, files, fdt);
@@ -15,8 +15,8 @@ static __always_inline struct file *file_of_fd(struct task_struct *task, int fd)
 	return file;
 }
 
-/* The folder that a relative path starts from, or NULL. */
-static __always_inline const struct path *folder_of_fd(struct task_struct *task, int dirfd)
+/* The directory that a relative path starts from, or NULL. */
+static __always_inline const struct path *directory_of_fd(struct task_struct *task, int dirfd)
 {
 	struct fs_struct *fs = BPF_CORE_READ(task, fs);
 	struct file *file;
@@ -51,6 +51,22 @@ static __always_inline struct file *file_underlying(struct file *file)
 static __always_inline u32 inode_type(struct inode *inode)
 {
 	return BPF_CORE_READ(inode, i_mode) & S_IFMT;
+}
+
+static __always_inline u64 inode_mtime(struct inode *inode)
+{
+	struct inode___split *split = (void *)inode;
+	struct inode___private *private = (void *)inode;
+	struct inode___timespec *plain = (void *)inode;
+
+	if (bpf_core_field_exists(split->i_mtime_sec))
+		return BPF_CORE_READ(split, i_mtime_sec) * NS_PER_SEC +
+		       BPF_CORE_READ(split, i_mtime_nsec);
+	if (bpf_core_field_exists(private->__i_mtime))
+		return BPF_CORE_READ(private, __i_mtime.tv_sec) * NS_PER_SEC +
+		       BPF_CORE_READ(private, __i_mtime.tv_nsec);
+	return BPF_CORE_READ(plain, i_mtime.tv_sec) * NS_PER_SEC +
+	       BPF_CORE_READ(plain, i_mtime.tv_nsec);
 }
 
 static __always_inline u32 file_type(struct file *file)

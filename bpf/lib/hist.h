@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpf/lib/base.h"
-#include "bpf/lib/shared/hist.h"
+#include "bpf/abi/hist.h"
 
 /* The plain histogram; in a run by key, the [other] row for what did not fit. */
 MAP(hist_plain, PERCPU_ARRAY, u32, struct hist_octave, 2 * HIST_OCTAVES);
@@ -16,11 +16,13 @@ static __always_inline void hist_octave_add(struct hist_octave *octave, u32 buck
 	__sync_fetch_and_add(&octave->sum, value);
 	if (value > octave->max)
 		octave->max = value;
+	if (!(bucket % HIST_STEPS) && hist_is_on_edge(value, load_config.hist_scale))
+		__sync_fetch_and_add(&octave->on_edge, 1);
 }
 
 GLOBAL int hist_add(u64 value)
 {
-	u32 bucket = hist_bucket(value, runtime.hist_scale);
+	u32 bucket = hist_bucket(value, load_config.hist_scale);
 	u32 index = window.generation * HIST_OCTAVES + bucket / HIST_STEPS;
 	struct hist_octave *octave = bpf_map_lookup_elem(&hist_plain, &index);
 
@@ -39,7 +41,7 @@ GLOBAL int hist_add(u64 value)
                                                                                                 \
 	static __always_inline void hist_add_keyed(const key_type *key, u64 value)              \
 	{                                                                                       \
-		u32 bucket = hist_bucket(value, runtime.hist_scale);                            \
+		u32 bucket = hist_bucket(value, load_config.hist_scale);                        \
 		struct hist_key full = { { window.generation, bucket / HIST_STEPS }, *key };    \
 		struct hist_octave *octave = map_entry(&hist_keyed, &full, &hist_empty_octave); \
                                                                                                 \

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/lib/shared/hit.h"
+#include "bpf/abi/argument.h"
 #include "bpf/lib/task.h"
 
 #define INSTANCE(field)                                                                   \
@@ -15,38 +15,52 @@
 		value_;                                                                   \
 	})
 
-/* Places in struct pt_regs, in words; the lists have a byte for each argument, from the lowest. */
+/* Offsets in struct pt_regs, in words; the list has a byte for each argument, from the lowest. */
 #if defined(__TARGET_ARCH_x86)
 #define REGISTER_RESULT 10
+#define REGISTER_PC 16
 #define REGISTER_SP 19
 #define REGISTER_GOROUTINE 1
-#define REGISTER_ARGUMENTS 6
 #define C_ARGUMENTS 0x08090b0c0d0eULL
-#define GO_ARGUMENTS 0x0708090d0e0b050aULL
 #define RETURN_ADDRESS_SIZE 8 /* on the stack */
 #else
 #define REGISTER_RESULT 0
 #define REGISTER_SP 31
+#define REGISTER_PC 32
 #define REGISTER_GOROUTINE 28
 #define REGISTER_LINK 30
-#define REGISTER_ARGUMENTS 8
-#define C_ARGUMENTS 0x0706050403020100ULL
-#define GO_ARGUMENTS C_ARGUMENTS
+#define C_ARGUMENTS 0x050403020100ULL
 #define RETURN_ADDRESS_SIZE 0
 #endif
 
 struct hit {
 	u64 context;
-	u32 id;
+	u32 id, tag;
 	u16 form, words;
 };
 
+/*
+ * From 6.13 the kernel may give a program one stack for each CPU. A uprobe's can be preempted, and
+ * another task's hit would overwrite it. A program that has a tail call keeps the task's stack,
+ * even if the verifier then drops that call as dead code.
+ */
+static __always_inline void keep_own_stack(void)
+{
+	if (INSTANCE(INSTANCE_FORM) > FORM_GO_REGISTERS)
+		asm volatile("call %0"
+			     :
+			     : "i"(BPF_FUNC_tail_call)
+			     : "r0", "r1", "r2", "r3", "r4", "r5");
+}
+
 static __always_inline void hit_read(struct hit *hit, void *ctx)
 {
-	u64 id = INSTANCE(INSTANCE_ID);
+	u64 tag = INSTANCE(INSTANCE_TAG);
 
+	keep_own_stack();
 	hit->context = address_of(ctx);
-	hit->id = id == ID_BY_COOKIE ? bpf_get_attach_cookie(ctx) : id;
+	hit->tag = tag == TAG_BY_COOKIE ? bpf_get_attach_cookie(ctx) : tag;
+	hit->id = hit->tag & TAG_MASK;
 	hit->form = INSTANCE(INSTANCE_FORM);
 	hit->words = INSTANCE(INSTANCE_WORDS);
 }
@@ -76,21 +90,26 @@ static __always_inline bool read_anywhere(void *to, u32 size, u64 address, bool 
 	return !bpf_probe_read_user(to, size, (void *)address);
 }
 
-/* At an entry. False if it is on the stack, and that cannot be read. */
-static __always_inline bool hit_argument(const struct hit *hit, u64 index, u64 *value)
+/* At an entry, if they are all pointers or integers: of a C function, one of its first six. */
+static __always_inline void hit_argument(const struct hit *hit, u64 index, u64 *value)
 {
-	bool is_go = hit->form == FORM_GO_REGISTERS;
-	u64 in_registers = is_go ? sizeof(u64) : REGISTER_ARGUMENTS;
+	*value = hit_word(hit, hit->form == FORM_WORDS ? index : (u8)(C_ARGUMENTS >> 8 * index));
+}
 
-	if (hit->form != FORM_WORDS && index >= in_registers)
-		return !is_go && read_anywhere(value, sizeof(*value),
-					       hit_word(hit, REGISTER_SP) + RETURN_ADDRESS_SIZE +
-						       (index - in_registers) * sizeof(u64),
-					       hit->form != FORM_KERNEL_REGISTERS);
-	*value = hit_word(hit, hit->form == FORM_WORDS
-				       ? index
-				       : (u8)((is_go ? GO_ARGUMENTS : C_ARGUMENTS) >> 8 * index));
-	return true;
+/* At an entry, any argument. False if it is in memory that cannot be read. */
+static __always_inline bool hit_fetch(const struct hit *hit, struct argument_source source,
+				      u64 *value)
+{
+	u64 base = hit->context;
+
+	if (source.area == IN_SAVED_REGISTERS)
+		hit_argument(hit, 0, &base);
+	else if (hit->form == FORM_WORDS)
+		source.offset = source.word * sizeof(u64);
+	else if (source.area == IN_STACK)
+		base = hit_word(hit, REGISTER_SP);
+	return read_anywhere(value, sizeof(*value), base + source.offset,
+			     source.area == IN_STACK && hit->form >= FORM_USER_REGISTERS);
 }
 
 static __always_inline u64 hit_result(const struct hit *hit)

@@ -2,34 +2,22 @@
 /* Stacks at a hit. */
 #pragma once
 
-#include "bpf/lib/claim.h"
+#include "bpf/lib/scratch_acquire.h"
 #include "bpf/lib/stack.h"
-
-/* Announces the file that the loader has mapped at this address, to be read in advance. */
-SEC("raw_tp")
-int announce_own_mapping(u64 *ctx)
-{
-	struct capture *capture = capture_at(ITERATOR_SLOT);
-
-	if (!capture || !stacks.user)
-		return false;
-	capture_begin(capture, bpf_get_current_task());
-	return vma_at(capture, ITERATOR_SLOT, ctx[0]) && !describe_vma(ITERATOR_SLOT);
-}
 
 /* Sets the owner's stacks. False if they were lost, which is counted. */
 static __always_inline bool hit_take_stacks(struct stack_owner *owner, void *ctx,
 					    struct task_struct *task)
 {
-	u32 role;
+	u32 cpu_slot;
 	bool taken;
 
 	if (!stacks.user && !stacks.kernel)
 		return true;
-	role = claim_role();
-	if (role >= CLAIM_ROLES)
+	cpu_slot = scratch_acquire();
+	if (cpu_slot >= ACQUIRABLE_SLOTS)
 		return false;
-	taken = stack_take(owner, capture_slot(role), ctx, task);
-	claim_release(role);
+	taken = stack_take(owner, capture_slot(cpu_slot), ctx, task);
+	scratch_release(cpu_slot);
 	return taken;
 }

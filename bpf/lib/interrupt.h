@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Which interrupt this CPU is serving, so that its work is not blamed on the task it cut into. */
+/*
+ * Which interrupt this CPU is serving, so that its work is not blamed on the task that it
+ * interrupted.
+ */
 #pragma once
 
 #include "bpf/lib/base.h"
-#include "bpf/lib/shared/stack.h"
+#include "bpf/abi/stack.h"
 
 /*
  * It holds only for the task that it began on: with PREEMPT_RT, softirqs and most timers can be
@@ -29,7 +32,10 @@ static __always_inline struct interrupts *interrupts_here(void)
 	return bpf_map_lookup_elem(&interrupts, &zero);
 }
 
-/* Exits attach first, so that no entry is left standing. Hooks that a kernel lacks are left out. */
+/*
+ * Exits attach first, so that no entry is left standing. Tracepoints that a kernel lacks are left
+ * out.
+ */
 #define TRACK(tracepoint, entry, exit, field, value)                                       \
 	SEC("?tp_btf/" #tracepoint "_" #exit)                                              \
 	int interrupt_##tracepoint##_out(u64 *ctx)                                         \

@@ -8,8 +8,8 @@
 
 struct path_cursor {
 	u64 dentry;
-	u64 mount;  /* 0 to stay within the filesystem */
-	bool whole; /* the walk has reached a root */
+	u64 mount;     /* 0 to stay within the filesystem */
+	bool complete; /* the walk has reached a root */
 };
 
 static __always_inline struct mount *mount_of(const struct path *path)
@@ -40,8 +40,8 @@ static __always_inline bool path_step(struct path_cursor *cursor, char *names, u
 	if (mount && dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 		cursor->dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
 		cursor->mount = (u64)BPF_CORE_READ(mount, mnt_parent);
-		cursor->whole = cursor->mount == (u64)mount;
-		return !cursor->whole;
+		cursor->complete = cursor->mount == (u64)mount;
+		return !cursor->complete;
 	}
 	parent = BPF_CORE_READ(dentry, d_parent);
 	if (at > limit)
@@ -52,7 +52,7 @@ static __always_inline bool path_step(struct path_cursor *cursor, char *names, u
 		return false;
 	/* A filesystem's root is called "/". A memfd, a pipe or a socket is its own parent too. */
 	if (parent == dentry && names[at_most(at, limit)] == '/') {
-		cursor->whole = !mount;
+		cursor->complete = !mount;
 		return false;
 	}
 	*used += size;

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "bpf/lib/base.h"
-#include "bpf/lib/shared/arch.h"
-#include "bpf/lib/shared/syscall.h"
+#include "bpf/abi/arch.h"
+#include "bpf/abi/syscall.h"
 
 #include <asm-generic/errno.h>
 

@@ -40,12 +40,12 @@ static __always_inline u64 task_thread_pointer(struct task_struct *task)
 	return BPF_CORE_READ((struct task_struct___arch *)task, thread.uw.tp_value);
 }
 
-static __always_inline s32 regs_call_id(struct pt_regs *regs, bool typed)
+static __always_inline s32 regs_syscall_id(struct pt_regs *regs, bool typed)
 {
 	return REGISTER(regs, typed, syscallno);
 }
 
-static __always_inline u32 call_id_number(s32 id)
+static __always_inline u32 syscall_id_number(s32 id)
 {
 	return id;
 }
@@ -56,14 +56,14 @@ static __always_inline bool regs_await_result(struct pt_regs *regs)
 	return BPF_CORE_READ(regs, regs[0]) == BPF_CORE_READ(regs, orig_x0);
 }
 
-static __always_inline enum syscall_abi regs_call_abi(struct pt_regs *regs, bool typed,
-						      struct task_struct *task)
+static __always_inline enum syscall_abi regs_syscall_abi(struct pt_regs *regs, bool typed,
+							 struct task_struct *task)
 {
 	return REGISTER(regs, typed, pstate) & PSR_MODE32_BIT ? ABI_COMPAT : ABI_NATIVE;
 }
 
-static __always_inline void regs_call_args(struct pt_regs *regs, bool typed, enum syscall_abi abi,
-					   u64 args[6])
+static __always_inline void regs_syscall_args(struct pt_regs *regs, bool typed,
+					      enum syscall_abi abi, u64 args[6])
 {
 	u64 mask = abi == ABI_COMPAT ? ~0U : ~0ULL;
 
@@ -75,7 +75,7 @@ static __always_inline void regs_call_args(struct pt_regs *regs, bool typed, enu
 	args[5] = REGISTER(regs, typed, regs[5]) & mask;
 }
 
-static __always_inline bool compat_call_pads_offset(u32 number)
+static __always_inline bool compat_syscall_pads_offset(u32 number)
 {
 	return number == ARM_PREAD64 || number == ARM_PWRITE64;
 }

@@ -54,12 +54,12 @@ static __always_inline u64 task_thread_pointer(struct task_struct *task)
 }
 
 /* -1 outside a call, and after sigreturn. */
-static __always_inline s32 regs_call_id(struct pt_regs *regs, bool typed)
+static __always_inline s32 regs_syscall_id(struct pt_regs *regs, bool typed)
 {
 	return REGISTER(regs, typed, orig_ax);
 }
 
-static __always_inline u32 call_id_number(s32 id)
+static __always_inline u32 syscall_id_number(s32 id)
 {
 	return id & ~X32_SYSCALL_BIT;
 }
@@ -70,16 +70,16 @@ static __always_inline bool regs_await_result(struct pt_regs *regs)
 	return (s64)BPF_CORE_READ(regs, ax) == -ENOSYS;
 }
 
-static __always_inline enum syscall_abi regs_call_abi(struct pt_regs *regs, bool typed,
-						      struct task_struct *task)
+static __always_inline enum syscall_abi regs_syscall_abi(struct pt_regs *regs, bool typed,
+							 struct task_struct *task)
 {
 	if (KREAD((struct task_struct___arch *)task, thread_info.status) & TS_COMPAT)
 		return ABI_COMPAT;
-	return regs_call_id(regs, typed) & X32_SYSCALL_BIT ? ABI_X32 : ABI_NATIVE;
+	return regs_syscall_id(regs, typed) & X32_SYSCALL_BIT ? ABI_X32 : ABI_NATIVE;
 }
 
-static __always_inline void regs_call_args(struct pt_regs *regs, bool typed, enum syscall_abi abi,
-					   u64 args[6])
+static __always_inline void regs_syscall_args(struct pt_regs *regs, bool typed,
+					      enum syscall_abi abi, u64 args[6])
 {
 	if (abi == ABI_COMPAT) {
 		args[0] = (u32)REGISTER(regs, typed, bx);
@@ -99,7 +99,7 @@ static __always_inline void regs_call_args(struct pt_regs *regs, bool typed, enu
 }
 
 /* Whether this 32-bit read or write leaves a register unused before its offset. */
-static __always_inline bool compat_call_pads_offset(u32 number)
+static __always_inline bool compat_syscall_pads_offset(u32 number)
 {
 	return false;
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Writing to a ring. The reader looks every few milliseconds, and is woken only by a backlog. */
+/*
+ * Writing to a ring buffer. The reader looks every few milliseconds, and is woken only by a
+ * backlog.
+ */
 #pragma once
 
 #include "bpf/lib/base.h"
@@ -16,8 +19,8 @@
 /* Wakes the reader when a record of this size takes the backlog past another threshold. */
 static __always_inline u64 backlog_wakeup(u64 backlog, u64 size)
 {
-	if ((backlog & (runtime.wakeup_bytes - 1)) + size + RING_RECORD_OVERHEAD >=
-	    runtime.wakeup_bytes)
+	if ((backlog & (load_config.wakeup_bytes - 1)) + size + RING_RECORD_OVERHEAD >=
+	    load_config.wakeup_bytes)
 		return BPF_RB_FORCE_WAKEUP;
 	return BPF_RB_NO_WAKEUP;
 }

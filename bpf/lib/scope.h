@@ -3,13 +3,13 @@
 #pragma once
 
 #include "bpf/lib/cgroup.h"
-#include "bpf/lib/shared/id_sieve.h"
+#include "bpf/abi/id_prefilter.h"
 #include "bpf/lib/task.h"
 #include "bpf/lib/task_state.h"
 
 #define TYPED_CGROUP_LEVELS 6
 
-const volatile struct id_sieves sieves SEC(".rodata.sieves");
+const volatile struct id_prefilters prefilters SEC(".rodata.prefilters");
 
 /* Maps named shared_* are one map for all objects of a run. */
 MAP(shared_pids, HASH, u32, u8, 1);
@@ -22,9 +22,9 @@ static __always_inline bool scope_has_comm(struct task_struct *task)
 		char text[COMM_SIZE];
 		u64 words[2];
 	} comm = {};
-	const volatile u64 *wanted = (const volatile u64 *)runtime.scope.comm;
+	const volatile u64 *wanted = (const volatile u64 *)load_config.scope.comm;
 
-	if (runtime.typed_tasks && !text_starts_as(*(u64 *)task->comm, wanted[0]))
+	if (load_config.typed_tasks && !text_starts_as(*(u64 *)task->comm, wanted[0]))
 		return false;
 	task_comm(task, comm.text);
 	return comm.words[0] == wanted[0] && comm.words[1] == wanted[1];
@@ -32,28 +32,29 @@ static __always_inline bool scope_has_comm(struct task_struct *task)
 
 static __always_inline bool scope_has_descendant(struct task_struct *task)
 {
-	u32 wanted = runtime.scope.by_tree * DESCENDS_FROM_TREE |
-		     runtime.scope.by_command * DESCENDS_FROM_COMMAND;
-	u32 *marks = shared_tree_find(task);
+	u32 wanted = load_config.scope.by_tree * DESCENDS_FROM_TREE |
+		     load_config.scope.by_command * DESCENDS_FROM_COMMAND;
 
-	return marks && (*marks & wanted) == wanted;
+	return (descendant_bits(shared_tree_find(task), task) & wanted) == wanted;
 }
 
-static __always_inline bool sieve_passes(const volatile struct id_sieve *sieve, u32 id)
+static __always_inline bool prefilter_passes(const volatile struct id_prefilter *prefilter, u32 id)
 {
-	return id >= sieve->lowest && id <= ~sieve->below_top && !(sieve->absent >> id % 64 & 1);
+	return id >= prefilter->lowest && id <= ~prefilter->below_top &&
+	       !(prefilter->absent >> id % 64 & 1);
 }
 
-static __always_inline bool scope_lists(void *map, const volatile struct id_sieve *sieve, u32 id)
+static __always_inline bool scope_lists(void *map, const volatile struct id_prefilter *prefilter,
+					u32 id)
 {
-	return sieve_passes(sieve, id) && bpf_map_lookup_elem(map, &id);
+	return prefilter_passes(prefilter, id) && bpf_map_lookup_elem(map, &id);
 }
 
 /* Such a task was never in the scope, so it has no state that is worth looking for. */
 static __always_inline bool scope_never_had(struct task_struct *task)
 {
-	return runtime.scope.by_pid && !runtime.pidns &&
-	       !sieve_passes(&sieves.pids, task_pid(task));
+	return load_config.scope.by_pid && !load_config.pidns &&
+	       !prefilter_passes(&prefilters.pids, task_pid(task));
 }
 
 /* By plain loads, which cost a tenth of what a helper's do. False if it cannot tell. */
@@ -78,23 +79,24 @@ static __always_inline bool scope_has_cgroups(struct task_struct *task)
 {
 #pragma unroll
 	for (u32 i = 0; i < SCOPE_CGROUPS_MAX; i++) {
-		if (i >= runtime.scope.nr_cgroups)
+		if (i >= load_config.scope.nr_cgroups)
 			break;
-		if (runtime.typed_tasks &&
-		    runtime.scope.cgroups[i].hierarchy.controller == HIERARCHY_V2 &&
-		    is_outside_v2_cgroup(task, runtime.scope.cgroups[i].id))
+		if (load_config.typed_tasks &&
+		    load_config.scope.cgroups[i].hierarchy.controller == HIERARCHY_V2 &&
+		    is_outside_v2_cgroup(task, load_config.scope.cgroups[i].id))
 			return false;
-		if (!cgroup_is_within((u64)task_cgroup(task, &runtime.scope.cgroups[i].hierarchy),
-				      runtime.scope.cgroups[i].id))
+		if (!cgroup_is_within(
+			    (u64)task_cgroup(task, &load_config.scope.cgroups[i].hierarchy),
+			    load_config.scope.cgroups[i].id))
 			return false;
 	}
 	return true;
 }
 
-/* For work of which only the v2 cgroup is known: true if the scope asks about nothing else. */
-static __always_inline bool scope_has_v2_cgroup(struct cgroup *cgroup)
+/* For work of which only a cgroup is known: true if the scope asks about nothing else. */
+static __always_inline bool scope_has_cgroup(struct cgroup *cgroup)
 {
-	const volatile struct scope_config *scope = &runtime.scope;
+	const volatile struct scope_config *scope = &load_config.scope;
 
 	if (!window.open || scope->by_pid || scope->by_tid || scope->by_tree || scope->by_command ||
 	    scope->by_uid || scope->by_comm)
@@ -102,7 +104,8 @@ static __always_inline bool scope_has_v2_cgroup(struct cgroup *cgroup)
 #pragma unroll
 	for (u32 i = 0; i < SCOPE_CGROUPS_MAX; i++)
 		if (i < scope->nr_cgroups &&
-		    (scope->cgroups[i].hierarchy.controller != HIERARCHY_V2 ||
+		    (scope->cgroups[i].hierarchy.id !=
+			     (u32)BPF_CORE_READ(cgroup, root, hierarchy_id) ||
 		     !cgroup_is_within((u64)cgroup, scope->cgroups[i].id)))
 			return false;
 	return true;
@@ -111,11 +114,11 @@ static __always_inline bool scope_has_v2_cgroup(struct cgroup *cgroup)
 /* For state that must be ready when the window opens. */
 static __always_inline bool scope_covers_task(struct task_struct *task)
 {
-	const volatile struct scope_config *scope = &runtime.scope;
+	const volatile struct scope_config *scope = &load_config.scope;
 
-	if (scope->by_pid && !scope_lists(&shared_pids, &sieves.pids, task_pid(task)))
+	if (scope->by_pid && !scope_lists(&shared_pids, &prefilters.pids, task_pid(task)))
 		return false;
-	if (scope->by_tid && !scope_lists(&shared_tids, &sieves.tids, task_tid(task)))
+	if (scope->by_tid && !scope_lists(&shared_tids, &prefilters.tids, task_tid(task)))
 		return false;
 	if ((scope->by_tree || scope->by_command) && !scope_has_descendant(task))
 		return false;

@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Facts about a TCP socket. Pointers here may be plain addresses. */
+/* What any socket is, and its addresses. Pointers here may be plain addresses. */
 #pragma once
 
+#include "bpf/abi/socket.h"
 #include "bpf/lib/file.h"
-#include "bpf/lib/shared/socket.h"
+#include "bpf/lib/mptcp.h"
 
 #include <bpf/bpf_endian.h>
-
-const volatile struct flow_filter flow_filter SEC(".rodata.flows");
-
-struct payload {
-	u64 tx, rx;
-};
 
 static __always_inline u32 socket_state(const struct sock *sk)
 {
@@ -24,39 +19,54 @@ static __always_inline bool socket_is_tcp(const struct sock *sk)
 	       BPF_CORE_READ(sk, sk_type) == SOCK_STREAM;
 }
 
-/* For the argument of inet_sock_set_state, which SCTP and MPTCP report to as well. */
-static __always_inline bool changes_tcp(const struct sock *sk)
+static __always_inline bool state_follows_own_fin(u32 state)
 {
-	return KREAD(sk, sk_protocol) == IPPROTO_TCP;
+	return state == STATE_FIN_WAIT1 || state == STATE_FIN_WAIT2 || state == STATE_CLOSING ||
+	       state == STATE_LAST_ACK;
 }
 
-/* NULL unless it is TCP. An MPTCP socket stands for its first subflow. */
-static __always_inline struct sock *socket_of_file(struct file *file)
+static __always_inline bool socket_is_inet(const struct sock *sk)
 {
-	struct mptcp_sock___optional *multipath;
+	u16 family = BPF_CORE_READ(sk, __sk_common.skc_family);
+
+	return family == AF_INET || family == AF_INET6;
+}
+
+/* Before Linux 6.5, Unix sockets can be a module, whose types we do not have. */
+static __always_inline bool kernel_has_unix_sockets(void)
+{
+	return bpf_core_field_exists(((struct unix_sock___builtin *)0)->peer);
+}
+
+static __always_inline enum socket_protocol socket_protocol(const struct sock *sk)
+{
+	u16 type = BPF_CORE_READ(sk, sk_type);
+
+	if (socket_is_inet(sk)) {
+		if (socket_is_tcp(sk))
+			return PROTOCOL_TCP;
+		if (type == SOCK_DGRAM && BPF_CORE_READ(sk, sk_protocol) == IPPROTO_UDP)
+			return PROTOCOL_UDP;
+		return PROTOCOL_OTHER;
+	}
+	if (!kernel_has_unix_sockets() || BPF_CORE_READ(sk, __sk_common.skc_family) != AF_UNIX)
+		return PROTOCOL_OTHER;
+	return type == SOCK_DGRAM ? PROTOCOL_UNIX_DGRAM : PROTOCOL_UNIX;
+}
+
+/* NULL unless the file is a socket. An MPTCP socket stands for its oldest subflow. */
+static __always_inline struct sock *any_socket_of_file(struct file *file)
+{
 	struct socket *socket;
 	struct sock *sk;
-	u16 family;
 
 	if (!file || file_type(file) != S_IFSOCK)
 		return NULL;
 	socket = BPF_CORE_READ(file, private_data);
 	sk = BPF_CORE_READ(socket, sk);
-	family = BPF_CORE_READ(sk, __sk_common.skc_family);
-	if (family != AF_INET && family != AF_INET6)
-		return NULL;
-	if (socket_is_tcp(sk))
-		return sk;
-	multipath = (void *)sk;
-	if (bpf_core_field_exists(multipath->first) &&
-	    BPF_CORE_READ(sk, sk_protocol) == IPPROTO_MPTCP)
-		return BPF_CORE_READ(multipath, first);
-	return NULL;
-}
-
-static __always_inline struct sock *visited_socket(struct bpf_iter__task_file *ctx)
-{
-	return socket_of_file(ctx->file);
+	if (socket_is_inet(sk) && BPF_CORE_READ(sk, sk_protocol) == IPPROTO_MPTCP)
+		return oldest_subflow((void *)sk);
+	return sk;
 }
 
 static __always_inline u32 socket_netns(const struct sock_common *common)
@@ -92,76 +102,52 @@ static __always_inline void socket_flow(struct flow *flow, const struct sock *sk
 	flow->lport = bpf_ntohs(BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
 }
 
-/* Of a handshake in progress, whose own family field is its listener's. */
-static __always_inline void request_flow(struct flow *flow, const struct request_sock *request)
+static __always_inline struct sock *unix_peer(const struct sock *sk)
 {
-	read_flow(flow, (const void *)request, BPF_CORE_READ(request, rsk_ops, family));
-	flow->lport = BPF_CORE_READ(request, __req_common.skc_num);
+	if (!kernel_has_unix_sockets())
+		return NULL;
+	return BPF_CORE_READ((struct unix_sock___builtin *)sk, peer);
 }
 
-/*
- * The listener of a socket that is changing from LISTEN to SYN_RECV. It is still a byte copy of
- * that listener, so a list that was empty there points back into it.
- */
-static __always_inline struct sock *socket_parent(const struct sock *child)
+/* NULL if it has no name. An accepted socket has its listener's. */
+static __always_inline struct unix_address___builtin *unix_address(const struct sock *sk)
 {
-	struct list_head *head = BPF_CORE_READ((struct tcp_sock *)child, tsorted_sent_queue.next);
-
-	return (struct sock *)CONTAINER(head, struct tcp_sock, tsorted_sent_queue);
+	if (!kernel_has_unix_sockets())
+		return NULL;
+	return BPF_CORE_READ((struct unix_sock___builtin *)sk, addr);
 }
 
-static __always_inline bool state_follows_own_fin(u32 state)
+/* Copies the name into UNIX_NAME_SIZE bytes, and returns its size. */
+static __always_inline u32 read_unix_name(char *name, struct unix_address___builtin *address)
 {
-	return state == STATE_FIN_WAIT1 || state == STATE_FIN_WAIT2 || state == STATE_CLOSING ||
-	       state == STATE_LAST_ACK;
+	u64 size;
+
+	if (!kernel_has_unix_sockets() || !address)
+		return 0;
+	/* It is a struct sockaddr_un, which starts with the family. */
+	size = at_most(BPF_CORE_READ(address, len) - sizeof(u16), UNIX_NAME_SIZE);
+	return bpf_probe_read_kernel(name, size, (char *)&address->name + sizeof(u16)) ? 0 : size;
 }
 
-/* Bytes sent and received, each once. The kernel counts sequence numbers, and so SYN and FIN. */
-static __always_inline struct payload socket_payload(const struct sock *sk, u32 state)
+static __always_inline u32 socket_drops(const struct sock *sk)
 {
-	const struct tcp_sock *tcp = (const void *)sk;
-	u32 next = BPF_CORE_READ(tcp, snd_nxt);
-	u64 tx = BPF_CORE_READ(tcp, bytes_acked) + (u32)(next - BPF_CORE_READ(tcp, snd_una));
-	u64 rx = BPF_CORE_READ(tcp, bytes_received);
-	u64 got_fin = 1ULL << bpf_core_enum_value(enum sock_flags, SOCK_DONE);
+	const struct sock___numa_drops *numa = (const void *)sk;
+	struct numa_drop_counters___optional *counters = NULL;
 
-	if (tx && state_follows_own_fin(state) && next == BPF_CORE_READ(tcp, write_seq))
-		tx--;
-	/*
-	 * Only the side that connected counts its SYN. The other has its listener's backlog; if
-	 * that is 0, the counters of data tell, which alone would be too high after a local drop.
-	 */
-	if (tx && !BPF_CORE_READ(sk, sk_max_ack_backlog) &&
-	    tx != BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans))
-		tx--;
-	if (rx && BPF_CORE_READ(sk, __sk_common.skc_flags) & got_fin)
-		rx--;
-	return (struct payload){ tx, rx };
+	if (bpf_core_field_exists(numa->sk_drop_counters))
+		counters = BPF_CORE_READ(numa, sk_drop_counters);
+	if (!counters)
+		return BPF_CORE_READ(sk, sk_drops.counter);
+	return BPF_CORE_READ(counters, drops0.counter) + BPF_CORE_READ(counters, drops1.counter);
 }
 
-static __always_inline bool port_is_wanted(const volatile struct port_set *set, u32 port)
+static __always_inline enum socket_waiter first_waiter(struct socket_wq *queue)
 {
-	return !set->given || set->bits[at_most(port / 8, PORTS / 8 - 1)] >> port % 8 & 1;
-}
+	struct list_head *first = BPF_CORE_READ(queue, wait.head.next);
+	struct wait_queue_entry___socket *entry;
 
-static __always_inline bool address_is_wanted(const volatile struct address_choice *choice,
-					      const struct address *address)
-{
-	u32 difference = 0;
-
-	if (!choice->given)
-		return true;
-	for (int i = 0; i < 4; i++)
-		difference |= choice->address.words[i] ^ address->words[i];
-	return !difference;
-}
-
-static __always_inline bool flow_is_wanted(const struct flow *flow)
-{
-	return (!flow_filter.family || flow->family == flow_filter.family) &&
-	       (!flow_filter.netns || flow->netns == flow_filter.netns) &&
-	       port_is_wanted(&flow_filter.lports, flow->lport) &&
-	       port_is_wanted(&flow_filter.rports, flow->rport) &&
-	       address_is_wanted(&flow_filter.laddr, &flow->laddr) &&
-	       address_is_wanted(&flow_filter.raddr, &flow->raddr);
+	if (!first || first == &queue->wait.head)
+		return WAITER_NONE;
+	entry = CONTAINER(first, struct wait_queue_entry___socket, entry);
+	return BPF_CORE_READ(entry, private) ? WAITER_THREAD : WAITER_EPOLL;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Stacks for any tool: take one into a stack_owner, fill in stack_key(), and stack_add() a value.
- * `slot` is capture_slot() of the program's role, or ITERATOR_SLOT.
+ * `slot` is capture_slot() of the program's scratch slot, or ITERATOR_SLOT.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ MAP(stack_totals, HASH, struct stack_key, struct stack_total, 16384);
 
 static const struct stack_total stack_total_zero;
 
-/* Returns the id of the first `size` bytes of kernel.addresses, or 0 if the ring is full. */
+/* Returns the id of the first `size` bytes of kernel.addresses, or 0 if the ring buffer is full. */
 GLOBAL u64 send_kernel_stack(u32 slot, u64 size)
 {
 	struct capture *capture = capture_at(slot);
@@ -42,6 +42,18 @@ int name_kernel_address(u64 *ctx)
 
 	return bpf_snprintf(kernel_name.text, sizeof(kernel_name.text), format, &address,
 			    sizeof(address)) > 0;
+}
+
+/* Announces the file that the caller has mapped at this address, to be read in advance. */
+SEC("?raw_tp")
+int announce_own_mapping(u64 *ctx)
+{
+	struct capture *capture = capture_at(ITERATOR_SLOT);
+
+	if (!capture)
+		return false;
+	capture_begin(capture, bpf_get_current_task());
+	return vma_at(capture, ITERATOR_SLOT, ctx[0]) && !describe_vma(ITERATOR_SLOT);
 }
 
 /* The workers of io_uring and vhost are threads of a process, but never leave the kernel. */
@@ -131,8 +143,31 @@ static __always_inline struct stack_key *stack_key(u32 slot)
 
 	if (!capture)
 		return NULL;
-	capture->total.key = (struct stack_key){ .job = runtime.job };
+	capture->total.key = (struct stack_key){ .job = load_config.job };
+	/* Before the stack is taken, which takes time. */
+	if (stacks.timing)
+		capture->total.time = bpf_ktime_get_ns();
 	return &capture->total.key;
+}
+
+/* False if the value is to be summed after all. */
+static __always_inline bool send_timed(struct total_record *record, u32 slot, u64 value)
+{
+	/* Stacks need the room more: without its stack, a sample would be missing from the totals.
+	 */
+	if (stacks.timing == TIMING_REPORT &&
+	    bpf_ringbuf_query(&shared_stack_ring, BPF_RB_AVAIL_DATA) >
+		    bpf_ringbuf_query(&shared_stack_ring, BPF_RB_RING_SIZE) / 2)
+		return false;
+	set_head(&record->head, SENT_TIMED, slot, 0);
+	record->total = (struct stack_total){ value, 1 };
+	record->cpu = bpf_get_smp_processor_id();
+	if (ring_try_send(&shared_stack_ring, record, sizeof(*record)))
+		return true;
+	if (stacks.timing == TIMING_REPORT)
+		return false;
+	lose(LOSS_RING_FULL);
+	return true;
 }
 
 /* A value of 0 adds nothing, and only lets user space forget the key's copies. */
@@ -147,6 +182,8 @@ GLOBAL int stack_add(u32 slot, u64 value)
 		return 0;
 	record = &capture->total;
 	record->key.generation = window.generation;
+	if (stacks.timing && value && send_timed(record, slot, value))
+		return 0;
 	has_copy = (record->key.task.user | record->key.waker.user) & COPY_ID_BIT;
 	if (!has_copy && value)
 		total = map_entry(&stack_totals, &record->key, &stack_total_zero);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The system call in progress, in every ABI. A program on sys_enter or sys_exit runs for each call
- * on the host, so syscall_select() comes first in it. Prefer sys_exit alone: the arguments are
- * still in place there, and the kernel has paged in the strings that they point to.
+ * The system call in progress, in every ABI. A program on sys_enter or sys_exit runs for each
+ * syscall on the host, so syscall_select() comes first in it. Prefer sys_exit alone: the arguments
+ * are still in place there, and the kernel has paged in the strings that they point to.
  */
 #pragma once
 
 #include "bpf/lib/regs.h"
-#include "bpf/lib/shared/errno.h"
+#include "bpf/abi/errno.h"
 #include "bpf/lib/task.h"
 
 const volatile struct syscall_filter syscall_filter SEC(".rodata.syscalls");
@@ -22,7 +22,7 @@ struct syscall {
 
 static __always_inline u32 syscall_number(struct pt_regs *regs)
 {
-	return call_id_number(regs_call_id(regs, !runtime.raw_hooks));
+	return syscall_id_number(regs_syscall_id(regs, !load_config.raw_tracepoints));
 }
 
 /* Fills in all but `kind` and `args`. */
@@ -32,10 +32,10 @@ static __always_inline void syscall_identify(struct syscall *call, struct pt_reg
 
 	call->task = task;
 	call->number = syscall_number(regs);
-	call->abi = regs_call_abi(regs, !runtime.raw_hooks, task);
+	call->abi = regs_syscall_abi(regs, !load_config.raw_tracepoints, task);
 }
 
-/* Fills in all but `args`, if the call is one that the loader selected. */
+/* Fills in all but `args`, if the syscall is one that the loader selected. */
 static __always_inline bool syscall_select(struct syscall *call, struct pt_regs *regs)
 {
 	u64 number = syscall_number(regs);
@@ -50,7 +50,7 @@ static __always_inline bool syscall_select(struct syscall *call, struct pt_regs 
 
 static __always_inline void syscall_read_args(struct syscall *call, struct pt_regs *regs)
 {
-	regs_call_args(regs, !runtime.raw_hooks, call->abi, call->args);
+	regs_syscall_args(regs, !load_config.raw_tracepoints, call->abi, call->args);
 }
 
 /* The offset of a read or write, which takes two 32-bit registers. `index` is a constant. */
@@ -58,7 +58,7 @@ static __always_inline u64 syscall_wide_arg(const struct syscall *call, int inde
 {
 	if (call->abi != ABI_COMPAT)
 		return call->args[index];
-	if (compat_call_pads_offset(call->number))
+	if (compat_syscall_pads_offset(call->number))
 		return call->args[index + 1] | call->args[index + 2] << 32;
 	return call->args[index] | call->args[index + 1] << 32;
 }

@@ -8,8 +8,8 @@
 
 static __always_inline struct task_struct *current_task(void)
 {
-	return runtime.typed_tasks ? bpf_get_current_task_btf()
-				   : (struct task_struct *)bpf_get_current_task();
+	return load_config.typed_tasks ? bpf_get_current_task_btf()
+				       : (struct task_struct *)bpf_get_current_task();
 }
 
 static __always_inline struct upid *pid_at_level(struct pid *pid, u64 level)
@@ -27,7 +27,7 @@ GLOBAL u32 number_in_our_namespace(u64 pid_address)
 	for (u32 level = 1; level <= PID_NAMESPACE_DEPTH && level <= deepest; level++) {
 		struct upid *upid = pid_at_level(pid, level);
 
-		if (BPF_CORE_READ(upid, ns, ns.inum) == runtime.pidns)
+		if (BPF_CORE_READ(upid, ns, ns.inum) == load_config.pidns)
 			return BPF_CORE_READ(upid, nr);
 	}
 	return 0;
@@ -36,26 +36,26 @@ GLOBAL u32 number_in_our_namespace(u64 pid_address)
 /* These two are for a task that is known only by its address. */
 static __always_inline u32 untyped_task_tid(struct task_struct *task)
 {
-	if (!runtime.pidns)
+	if (!load_config.pidns)
 		return BPF_CORE_READ(task, pid);
 	return number_in_our_namespace((u64)BPF_CORE_READ(task, thread_pid));
 }
 
 static __always_inline u32 untyped_task_pid(struct task_struct *task)
 {
-	if (!runtime.pidns)
+	if (!load_config.pidns)
 		return BPF_CORE_READ(task, tgid);
 	return number_in_our_namespace((u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 static __always_inline u32 task_pid(struct task_struct *task)
 {
-	return runtime.pidns ? untyped_task_pid(task) : (u32)KREAD(task, tgid);
+	return load_config.pidns ? untyped_task_pid(task) : (u32)KREAD(task, tgid);
 }
 
 static __always_inline u32 task_tid(struct task_struct *task)
 {
-	return runtime.pidns ? untyped_task_tid(task) : (u32)KREAD(task, pid);
+	return load_config.pidns ? untyped_task_tid(task) : (u32)KREAD(task, pid);
 }
 
 /* The task's innermost namespace, and its process id there. */
@@ -95,8 +95,8 @@ static __always_inline u32 task_state(struct task_struct *task)
 static __always_inline bool task_in_iowait(struct task_struct *task)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): in libbpf's macro */
-	return runtime.typed_tasks ? BPF_CORE_READ_BITFIELD(task, in_iowait)
-				   : BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+	return load_config.typed_tasks ? BPF_CORE_READ_BITFIELD(task, in_iowait)
+				       : BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 }
 
 static __always_inline bool task_on_cpu(struct task_struct *task)
@@ -106,5 +106,21 @@ static __always_inline bool task_on_cpu(struct task_struct *task)
 	if (!bpf_core_field_exists(smp->on_cpu))
 		return (u64)task == bpf_get_current_task();
 	/* libbpf fits a direct load to the field's size. */
-	return runtime.typed_tasks ? smp->on_cpu : BPF_CORE_READ_BITFIELD_PROBED(smp, on_cpu);
+	return load_config.typed_tasks ? smp->on_cpu : BPF_CORE_READ_BITFIELD_PROBED(smp, on_cpu);
+}
+
+/*
+ * A hash of tasks is keyed by address, and keeps an entry if the kernel skips the program that
+ * frees it. So the marks of a descendant carry its process id above their two bits.
+ */
+static __always_inline u32 descendant_stamp(struct task_struct *task)
+{
+	return load_config.task_storage ? 0 : (u32)KREAD(task, tgid) << 2;
+}
+
+static __always_inline u32 descendant_bits(const u32 *marks, struct task_struct *task)
+{
+	u32 bits = marks ? *marks ^ descendant_stamp(task) : 0;
+
+	return bits <= (DESCENDS_FROM_TREE | DESCENDS_FROM_COMMAND) ? bits : 0;
 }

@@ -5,9 +5,23 @@
  */
 #pragma once
 
-#include "bpf/lib/base.h"
+#include "bpf/lib/overflow.h"
 
-/* Defines name_find(task) and name_create(task), for state that another object frees. */
+static __always_inline void lose_for_task_state(void)
+{
+	lose(load_config.task_storage ? LOSS_NO_MEMORY : LOSS_MAP_FULL);
+}
+
+/* If so, a task that has no state at the end of an operation may have asked for it at the start. */
+static __always_inline bool task_state_ran_out(void)
+{
+	return overflowed[OVERFLOW_TASK_STATE];
+}
+
+/*
+ * Defines name_find(task) and name_create(task), for state that another object frees. A failure to
+ * create is one lost event. Where it is not, use name_try_create(), and count when that is known.
+ */
 #define BORROWED_TASK_STATE(name, state_type)                                                     \
 	struct {                                                                                  \
 		__uint(type, BPF_MAP_TYPE_TASK_STORAGE);                                          \
@@ -22,24 +36,34 @@
 	{                                                                                         \
 		u64 key = (u64)task;                                                              \
                                                                                                   \
-		if (runtime.task_storage)                                                         \
+		if (load_config.task_storage)                                                     \
 			return bpf_task_storage_get(&name##_storage, task, 0, 0);                 \
 		return bpf_map_lookup_elem(&name##_fallback, &key);                               \
 	}                                                                                         \
                                                                                                   \
-	static __always_inline typeof(state_type) *name##_create(struct task_struct *task)        \
+	static __always_inline typeof(state_type) *name##_try_create(struct task_struct *task)    \
 	{                                                                                         \
 		static const typeof(state_type) zero;                                             \
 		typeof(state_type) *state;                                                        \
 		u64 key = (u64)task;                                                              \
                                                                                                   \
-		if (runtime.task_storage)                                                         \
+		if (load_config.task_storage)                                                     \
 			state = bpf_task_storage_get(&name##_storage, task, 0,                    \
 						     BPF_LOCAL_STORAGE_GET_F_CREATE);             \
 		else                                                                              \
 			state = map_entry(&name##_fallback, &key, &zero);                         \
 		if (!state)                                                                       \
-			lose(runtime.task_storage ? LOSS_NO_MEMORY : LOSS_MAP_FULL);              \
+			overflow(OVERFLOW_TASK_STATE);                                            \
+		return state;                                                                     \
+	}                                                                                         \
+                                                                                                  \
+	static __always_inline __attribute__((unused)) typeof(state_type) *name##_create(         \
+		struct task_struct *task)                                                         \
+	{                                                                                         \
+		typeof(state_type) *state = name##_try_create(task);                              \
+                                                                                                  \
+		if (!state)                                                                       \
+			lose_for_task_state();                                                    \
 		return state;                                                                     \
 	}
 

@@ -5,10 +5,10 @@
 #include "bpf/lib/syscall.h"
 #include "bpf/lib/user_regs.h"
 
-/* At sys_exit: sigreturn leaves an older call's result, and a number of -1. */
+/* At sys_exit: sigreturn leaves an older syscall's result, and a number of -1. */
 static __always_inline bool syscall_is_sigreturn(struct pt_regs *regs, long result)
 {
-	return regs_call_id(regs, !runtime.raw_hooks) == -1 && result != -ENOSYS;
+	return regs_syscall_id(regs, !load_config.raw_tracepoints) == -1 && result != -ENOSYS;
 }
 
 static __always_inline void syscall_set_kind(struct syscall *call)
@@ -19,7 +19,7 @@ static __always_inline void syscall_set_kind(struct syscall *call)
 	call->kind = number < SYSCALLS_MAX ? syscall_filter.kinds[call->abi][number] : 0;
 }
 
-/* Fills in the call that a task is in now, whose kind may be 0. False if it is in none. */
+/* Fills in the syscall that a task is in now, whose kind may be 0. False if it is in none. */
 static __always_inline bool syscall_of_task(struct syscall *call, struct task_struct *task)
 {
 	struct pt_regs *regs;
@@ -28,13 +28,13 @@ static __always_inline bool syscall_of_task(struct syscall *call, struct task_st
 	if (KREAD(task, flags) & (PF_KTHREAD | PF_IO_WORKER) || !KREAD(task, stack))
 		return false;
 	regs = (void *)address_of((void *)user_regs_address(task));
-	id = regs_call_id(regs, false);
+	id = regs_syscall_id(regs, false);
 	if (id < 0 || !regs_await_result(regs))
 		return false;
 	call->task = task;
-	call->number = call_id_number(id);
-	call->abi = regs_call_abi(regs, false, task);
+	call->number = syscall_id_number(id);
+	call->abi = regs_syscall_abi(regs, false, task);
 	syscall_set_kind(call);
-	regs_call_args(regs, false, call->abi, call->args);
+	regs_syscall_args(regs, false, call->abi, call->args);
 	return true;
 }

@@ -17,8 +17,8 @@ static __always_inline u64 kernel_stack_size(struct task_struct *task)
 
 static __always_inline u64 user_regs_address(struct task_struct *task)
 {
-	if (runtime.typed_tasks)
+	if (load_config.typed_tasks)
 		return (u64)bpf_task_pt_regs(task);
-	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) - runtime.stack_padding -
-	       bpf_core_type_size(struct pt_regs);
+	return (u64)BPF_CORE_READ(task, stack) + kernel_stack_size(task) -
+	       load_config.stack_padding - bpf_core_type_size(struct pt_regs);
 }

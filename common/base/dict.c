@@ -25,7 +25,7 @@ static u64 mix(u64 a, u64 b)
 	return (u64)product ^ (u64)(product >> 64);
 }
 
-/* Seeded afresh in each run, so that traced names cannot be chosen to collide. */
+/* Seeded at random in each run, so that traced names cannot be chosen to collide. */
 static u32 hash_bytes(const char *bytes, size_t size)
 {
 	static u64 seed;

@@ -4,16 +4,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "bpf/lib/shared/errno.h"
+#include "bpf/abi/errno.h"
 #include "common/base/escape.h"
 
 #define MESSAGE_SIZE 1024
 
-#define PLACE_CONTEXT 70 /* bytes on each side */
+#define POSITION_CONTEXT 70 /* bytes on each side */
 
 static char cause[MESSAGE_SIZE], fix[MESSAGE_SIZE];
-static char place[2 * PLACE_CONTEXT + 1];
-static size_t place_offset;
+static char position[2 * POSITION_CONTEXT + 1];
+static size_t position_offset;
 
 /* Goes through a copy, as the arguments may include the message that is being replaced. */
 #define FORMAT_INTO(message, format)                         \
@@ -30,13 +30,13 @@ static size_t place_offset;
 void error_set(const char *format, ...)
 {
 	FORMAT_INTO(cause, format);
-	fix[0] = place[0] = 0;
+	fix[0] = position[0] = 0;
 }
 
-void error_set_place(const char *text, size_t offset)
+void error_set_position(const char *text, size_t offset)
 {
-	place_offset = MIN(offset, PLACE_CONTEXT);
-	snprintf(place, sizeof(place), "%s", text + offset - place_offset);
+	position_offset = MIN(offset, POSITION_CONTEXT);
+	snprintf(position, sizeof(position), "%s", text + offset - position_offset);
 }
 
 void error_set_fix(const char *format, ...)
@@ -71,12 +71,12 @@ void say(const char *format, ...)
 	buf_free(&line);
 }
 
-static void show_place(void)
+static void show_position(void)
 {
 	struct buf before = {};
 
-	escape_text(&before, place, place_offset);
-	say("  %s", place);
+	escape_text(&before, position, position_offset);
+	say("  %s", position);
 	say("  %*s^", (int)utf8_length(before.data, before.len), "");
 	buf_free(&before);
 }
@@ -84,8 +84,8 @@ static void show_place(void)
 int error_report(int err)
 {
 	say("%s", cause[0] ? cause : errno_text(-err));
-	if (place[0])
-		show_place();
+	if (position[0])
+		show_position();
 	if (fix[0])
 		say("%s", fix);
 	return err == -EUSAGE ? 2 : 1;

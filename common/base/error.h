@@ -15,7 +15,7 @@ void error_set_fix(const char *format, ...) PRINTF_LIKE(1);
 void error_set_errno(int err, const char *format, ...) PRINTF_LIKE(2);
 
 /* Shows this text under the cause, with a caret at a byte of it. */
-void error_set_place(const char *text, size_t offset);
+void error_set_position(const char *text, size_t offset);
 
 /* Records a cause, forgets any earlier fix, and gives -err. */
 #define fail(err, ...) (error_set(__VA_ARGS__), -(err))
@@ -42,7 +42,10 @@ const char *error_fix(void); /* empty if there is none */
 /* Prints the recorded failure, and returns the exit status for it. */
 int error_report(int err);
 
-/* One line to stderr, after the program's name, with control bytes escaped. */
+/*
+ * One line to stderr, after the program's name, with control bytes escaped. Like fail(), it goes
+ * without a prefix, as every layer uses it.
+ */
 void say(const char *format, ...) PRINTF_LIKE(1);
 
 /* "ENOENT", or the number as text where there is no name; valid until the next call. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Makes untrusted bytes inert in each format. The output is always valid UTF-8. */
+/* Escapes untrusted bytes for each format. The output is always valid UTF-8. */
 #pragma once
 
 #include "common/base/buf.h"

@@ -20,6 +20,15 @@ u32 hist_bucket_row(u32 bucket, u32 scale)
 	return log2_floor(fixed_point_low(bucket) >> hist_fraction_bits(scale));
 }
 
+/* Rows start with an octave, except in the first, where each bucket holds one value at most. */
+u64 hist_count_on_edge(const struct hist *hist, u32 bucket)
+{
+	if (!hist_bucket_row(bucket, hist->scale) ||
+	    !hist_is_on_edge(hist_bucket_low(bucket, hist->scale), hist->scale))
+		return 0;
+	return bucket < HIST_STEPS ? hist->counts[bucket] : hist->on_edge[bucket / HIST_STEPS];
+}
+
 void hist_merge_octave(struct hist *hist, u32 index, const struct hist_octave *octave)
 {
 	for (u32 step = 0; step < HIST_STEPS; step++) {
@@ -32,6 +41,7 @@ void hist_merge_octave(struct hist *hist, u32 index, const struct hist_octave *o
 		/* Two CPUs can race to raise an octave's maximum. */
 		hist->max = MAX(hist->max, hist_bucket_low(bucket, hist->scale));
 	}
+	hist->on_edge[index] += octave->on_edge;
 	hist->sum += octave->sum;
 	hist->max = MAX(hist->max, octave->max);
 }
@@ -70,4 +80,6 @@ void hist_merge(struct hist *hist, const struct hist *other)
 	hist->max = MAX(hist->max, other->max);
 	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++)
 		hist->counts[bucket] += other->counts[bucket];
+	for (u32 octave = 0; octave < HIST_OCTAVES; octave++)
+		hist->on_edge[octave] += other->on_edge[octave];
 }

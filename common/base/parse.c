@@ -87,3 +87,25 @@ bool parse_size(const char *text, u64 *bytes)
 
 	return parse_with_unit(text, units, bytes);
 }
+
+void list_split(const char *list, string_vec *items)
+{
+	const char *start = list;
+	char quote = 0;
+	int depth = 0;
+
+	for (const char *at = list; *list; at++) {
+		if (!*at || (*at == ',' && !depth && !quote)) {
+			vec_push(items, str_format("%.*s", (int)(at - start), start));
+			start = at + 1;
+		}
+		if (!*at)
+			return;
+		if (*at == '\\' && at[1])
+			at++;
+		else if (quote ? *at == quote : *at == '"' || *at == '\'')
+			quote = (char)(quote ? 0 : *at);
+		else if (!quote)
+			depth += !!strchr("([", *at) - !!strchr(")]", *at);
+	}
+}

@@ -53,11 +53,11 @@ struct path_texts typed_path_read(const struct typed_path *path, const char **cu
 {
 	struct path_texts texts = { path->size ? *cursor : NULL, NULL, path->size > PATH_SIZE };
 
-	if (path_text(full, *cursor + path->size, path->folder_size)) {
+	if (path_text(full, *cursor + path->size, path->directory_size)) {
 		path_append(full, texts.typed ? texts.typed : "");
 		texts.full = buf_str(full);
 	}
-	*cursor += path->size + path->folder_size;
+	*cursor += path->size + path->directory_size;
 	return texts;
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Paths as BPF sends them: see bpf/lib/shared/path.h. */
+/* Paths as BPF sends them: see bpf/abi/path.h. */
 #pragma once
 
-#include "bpf/lib/shared/path.h"
+#include "bpf/abi/path.h"
 #include "common/base/buf.h"
 
 /* Appends "/a/b", or "[truncated]/a/b" or "[pipefs]". With no names, nothing. */
@@ -17,7 +17,9 @@ struct path_texts {
 /* Reads the texts at *cursor, and moves it past them. `full` is kept in the buffer. */
 struct path_texts typed_path_read(const struct typed_path *path, const char **cursor,
 				  struct buf *full);
-/* The best of the two, with a mark if it was cut. The buffer may be used for that. */
+/* The best of the two, with a mark if it was truncated. The buffer may be used for that. */
 const char *path_for_people(const struct path_texts *path, struct buf *marked);
-/* Appends a typed path to a folder's, without "." and repeated slashes; ".." goes up one name. */
+/*
+ * Appends a typed path to a directory's, without "." and repeated slashes; ".." goes up one name.
+ */
 void path_append(struct buf *path, const char *relative);

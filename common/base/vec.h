@@ -48,6 +48,15 @@ typedef VEC(u32) u32_vec;
 typedef VEC(u64) u64_vec;
 typedef VEC(char *) string_vec;
 
+/* For a short list that is a set. */
+static inline void vec_add_once(u64_vec *values, u64 value)
+{
+	vec_for_each(each, values)
+		if (*each == value)
+			return;
+	vec_push(values, value);
+}
+
 static inline void strings_free(string_vec *strings)
 {
 	vec_for_each(string, strings)

@@ -116,7 +116,7 @@ void help_write(struct buf *out, const struct usage *usage)
 		add_entry(out, buf_str(&term), LINE_WIDTH / 2, each->purpose);
 	}
 	vec_for_each(option, &options) {
-		if (option == options.at || option[-1].group != option->group)
+		if (option == options.at || !streq(option[-1].group->title, option->group->title))
 			buf_printf(out, "\n%s:\n", option->group->title);
 		option_describe(option, &term, &text);
 		add_entry(out, buf_str(&term), OPTION_WIDTH, buf_str(&text));

@@ -18,7 +18,7 @@ struct help {
 	bool takes_command;
 };
 
-#define USAGE_GROUPS_MAX 8
+#define USAGE_GROUPS_MAX 16
 
 /* All that there is to say about one command line. `line` gets its groups when it is used. */
 struct usage {

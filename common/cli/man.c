@@ -97,7 +97,7 @@ void man_write_overview(struct buf *out, const struct usage *usages, size_t coun
 	add_line(out, ".SH SYNOPSIS\n", "bpflight TOOL [options] [-- COMMAND ARGS...]");
 	add_line(
 		out, ".SH DESCRIPTION\n",
-		"Start with triage. Tracing needs root, or CAP_BPF and CAP_PERFMON. A link that is named after a tool runs that tool. Each tool and command has a page of its own, such as bpflight-runqlat(1).");
+		"Start with triage. Tracing needs root, or CAP_BPF and CAP_PERFMON. A symlink that is named after a tool runs that tool. Each tool and command has a page of its own, such as bpflight-runqlat(1).");
 	buf_puts(out, ".SH COMMANDS\n");
 	for (size_t i = 0; i < count; i++)
 		add_entry(out, usages[i].line.name, usages[i].help.summary);

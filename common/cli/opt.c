@@ -6,10 +6,17 @@
 
 #include "common/base/error.h"
 
+/* A value that a later one would replace. */
+struct given {
+	const void *field;
+	const char *text;
+};
+
 struct parser {
 	struct command_line *line;
 	char *const *next, *const *end;
 	const struct positional *positional;
+	VEC(struct given) given;
 };
 
 const struct opt *opt_find(const struct command_line *line, char letter, const char *name,
@@ -45,13 +52,55 @@ static int refuse_unknown(const struct parser *parser, const char *spelling)
 	return see_help(parser, err);
 }
 
-static int store(const struct opt *opt, void *base, const char *spelling, const char *text)
+/* Aliases and positionals fill the same field, so it is the field that is looked for. */
+static void tell_repeat(struct parser *parser, const struct opt *opt, const void *field,
+			const char *text)
+{
+	vec_for_each(given, &parser->given) {
+		if (given->field != field)
+			continue;
+		if (!streq(given->text, text))
+			say("--%s takes one value, so '%s' replaces '%s'", opt->name, text,
+			    given->text);
+		given->text = text;
+		return;
+	}
+	vec_push(&parser->given, (struct given){ field, text });
+}
+
+static int store(struct parser *parser, const struct opt *opt, void *base, const char *spelling,
+		 const char *text)
 {
 	if (!base)
 		return with_fix(fail(EUSAGE, "%s is for the whole run, not for one tool", spelling),
 				"put --%s outside the quotes", opt->name);
 	if (opt->parse(opt, text, (char *)base + opt->offset))
 		return fail(EUSAGE, "%s needs %s, not '%s'", spelling, error_cause(), text);
+	if (opt->value && !opt->adds_up)
+		tell_repeat(parser, opt, (char *)base + opt->offset, text);
+	return 0;
+}
+
+static int store_command(struct parser *parser, const struct opt *opt, const char *spelling,
+			 const char *text)
+{
+	VEC(char *) words = {};
+	char *rest;
+
+	if (!parser->line->command)
+		return with_fix(fail(EUSAGE, "%s is for the whole run, not for one tool", spelling),
+				"put the command outside the quotes, after --");
+	rest = opt_keep(str_dup(text));
+	for (char *word; (word = strsep(&rest, opt->command == COMMAND_IN_VALUE ? " \t\n" : ""));)
+		if (*word)
+			vec_push(&words, word);
+	if (!words.len)
+		return fail(EUSAGE, "%s needs a command", spelling);
+	while (opt->command == COMMAND_FOLLOWS && parser->next < parser->end)
+		vec_push(&words, *parser->next++);
+	vec_push(&words, NULL);
+	*parser->line->command = opt_keep(words.at);
+	tell_repeat(parser, opt, parser->line->command, text);
 	return 0;
 }
 
@@ -64,7 +113,7 @@ static int apply(struct parser *parser, const char *spelling, const char **attac
 
 	if (opt && opt->alias_of)
 		opt = opt_find(parser->line, 0, opt->alias_of, &base);
-	if (!opt && !parser->line->enlisted &&
+	if (!opt && !parser->line->is_child &&
 	    (streq(spelling, "-h") || streq(spelling, "--help"))) {
 		parser->line->wants_help = true;
 		return 0;
@@ -82,7 +131,8 @@ static int apply(struct parser *parser, const char *spelling, const char **attac
 		text = *attached ? *attached : *parser->next++;
 		*attached = NULL;
 	}
-	return store(opt, base, spelling, text);
+	return opt->command ? store_command(parser, opt, spelling, text)
+			    : store(parser, opt, base, spelling, text);
 }
 
 static int parse_long(struct parser *parser, const char *word)
@@ -128,7 +178,7 @@ static int parse_positional(struct parser *parser, const char *word)
 	}
 	parser->positional++;
 	opt = opt_find(parser->line, 0, positional->option, &base);
-	return store(opt, base, positional->name, word);
+	return store(parser, opt, base, positional->name, word);
 }
 
 static int parse_rest(struct parser *parser)
@@ -136,6 +186,11 @@ static int parse_rest(struct parser *parser)
 	int err = 0;
 
 	if (parser->line->command) {
+		vec_for_each(given, &parser->given)
+			if (given->field == parser->line->command)
+				return fail(EUSAGE,
+					    "there are two commands: '%s', and what follows --",
+					    given->text);
 		*parser->line->command = parser->next;
 		return parser->next == parser->end ? fail(EUSAGE, "a command must follow --") : 0;
 	}
@@ -152,8 +207,10 @@ int opt_parse(struct command_line *line, int argc, char *const *argv)
 	while (!err && !line->wants_help && parser.next < parser.end) {
 		const char *word = *parser.next++;
 
-		if (streq(word, "--"))
-			return parse_rest(&parser);
+		if (streq(word, "--")) {
+			err = parse_rest(&parser);
+			break;
+		}
 		if (after_prefix(word, "--"))
 			err = parse_long(&parser, word);
 		else if (word[0] == '-' && word[1])
@@ -161,5 +218,6 @@ int opt_parse(struct command_line *line, int argc, char *const *argv)
 		else
 			err = parse_positional(&parser, word);
 	}
+	vec_free(&parser.given);
 	return err;
 }

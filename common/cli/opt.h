@@ -8,6 +8,12 @@
 
 struct opt {
 	char letter;
+	bool adds_up; /* its parser keeps what came before; for any other, a repeat is told */
+	enum {
+		NO_COMMAND,
+		COMMAND_IN_VALUE, /* with blanks between its words */
+		COMMAND_FOLLOWS,  /* as after "--" */
+	} command;
 	const char *name;
 	const char *value; /* what --help calls its value; NULL for a switch */
 	const char *help;
@@ -32,6 +38,9 @@ struct opt_regex {
 	bool given;
 };
 
+/* Keeps memory until the process ends, like the argv that other values point into. */
+void *opt_keep(void *memory);
+
 /* True if none was given. */
 bool opt_regex_matches(const struct opt_regex *regex, const char *text);
 void opt_regex_free(struct opt_regex *regex);
@@ -43,6 +52,7 @@ int opt_parse_duration(const struct opt *opt, const char *text, void *field);
 int opt_parse_threshold(const struct opt *opt, const char *text, void *field);
 int opt_parse_size(const struct opt *opt, const char *text, void *field);
 int opt_parse_text(const struct opt *opt, const char *text, void *field);
+int opt_parse_list(const struct opt *opt, const char *text, void *field);
 int opt_parse_ids(const struct opt *opt, const char *text, void *field);
 int opt_parse_choice(const struct opt *opt, const char *text, void *field);
 int opt_parse_regex(const struct opt *opt, const char *text, void *field);
@@ -69,12 +79,30 @@ int opt_parse_regex(const struct opt *opt, const char *text, void *field);
 	OPT(letter, name, "SIZE", size, type, member, help, .min = (low), .max = (high))
 #define OPT_TEXT(letter, name, value, type, member, help) \
 	OPT(letter, name, value, text, type, member, help)
-#define OPT_IDS(letter, name, type, member, help) OPT(letter, name, "LIST", ids, type, member, help)
+/* Text with commas between its items. A repeat adds those that are new. */
+#define OPT_LIST(letter, name, value, type, member, help) \
+	OPT(letter, name, value, list, type, member, help, .adds_up = true)
+#define OPT_IDS(letter, name, type, member, help) \
+	OPT(letter, name, "LIST", ids, type, member, help, .adds_up = true)
 /* Stores the index of a word in a NULL-ended list, in an enum or a u32. */
 #define OPT_CHOICE(letter, name, value, type, member, words, help) \
 	OPT(letter, name, value, choice, type, member, help, .choices = (words))
 #define OPT_REGEX(letter, name, type, member, help) \
 	OPT(letter, name, "REGEX", regex, type, member, help)
+
+/* BCC's two ways to name the command to trace. */
+#define OPT_COMMAND                                                                    \
+	{                                                                              \
+		.letter = 'c', .name = "command", .value = "COMMAND",                  \
+		.help = "run and trace this, split at blanks; the same as -- COMMAND", \
+		.command = COMMAND_IN_VALUE                                            \
+	}
+#define OPT_EXEC                                                                  \
+	{                                                                         \
+		.name = "exec", .value = "COMMAND...",                            \
+		.help = "run and trace all that follows; the same as -- COMMAND", \
+		.command = COMMAND_FOLLOWS                                        \
+	}
 
 #define OPT_ALIAS(letter_, name_, target)                                  \
 	{                                                                  \
@@ -105,7 +133,7 @@ struct command_line {
 	const struct positional *positionals; /* ended by {} */
 	string_vec *operands;  /* if set, takes all positionals, and what follows "--" */
 	char *const **command; /* if set, takes what follows "--" */
-	bool enlisted; /* it is part of another's, which has the groups that have no base here */
+	bool is_child; /* it is part of another's, which has the groups that have no base here */
 	bool wants_help;
 };
 

@@ -29,7 +29,7 @@ int opt_parse_uint(const struct opt *opt, const char *text, void *field)
 	u64 value;
 
 	if (!parse_u64(text, &value) || value < opt->min || value > opt->max)
-		return fail(EUSAGE, "a whole number from %llu to %llu", opt->min, opt->max);
+		return fail(EUSAGE, "an integer from %llu to %llu", opt->min, opt->max);
 	store(opt, field, value);
 	return 0;
 }
@@ -75,6 +75,42 @@ int opt_parse_text(const struct opt *opt, const char *text, void *field)
 {
 	*(const char **)field = text;
 	return *text ? 0 : fail(EUSAGE, "some text");
+}
+
+void *opt_keep(void *memory)
+{
+	static VEC(void *) kept;
+
+	vec_push(&kept, memory);
+	return memory;
+}
+
+static bool has_item(const string_vec *items, const char *wanted)
+{
+	vec_for_each(item, items)
+		if (streq(*item, wanted))
+			return true;
+	return false;
+}
+
+int opt_parse_list(const struct opt *opt, const char *text, void *field)
+{
+	string_vec earlier = {}, later = {};
+	const char **list = field;
+	struct buf joined = {};
+
+	if (!*list || !*text)
+		return opt_parse_text(opt, text, field);
+	list_split(*list, &earlier);
+	list_split(text, &later);
+	buf_puts(&joined, *list);
+	vec_for_each(item, &later)
+		if (!has_item(&earlier, *item))
+			buf_printf(&joined, ",%s", *item);
+	*list = opt_keep(buf_str(&joined));
+	strings_free(&earlier);
+	strings_free(&later);
+	return 0;
 }
 
 int opt_parse_ids(const struct opt *opt, const char *text, void *field)

@@ -67,13 +67,13 @@ static struct value parse_call(struct compiler *compiler, u32 at, const char *na
 	/* With a copy of the two bytes above them, the middle two are swapped. */
 	value = value_cast(compiler, at, value, type_integer(compiler, sizeof(u16), false));
 	value = with_constant(compiler, at, OP_MULTIPLY, value, 0x10001);
-	emit(compiler, at, (struct expr_op){ OP_FIELD, .size = 16, .value = 8 });
+	compiler_emit(compiler, at, (struct expr_op){ OP_FIELD, .size = 16, .value = 8 });
 	return value;
 }
 
 static struct value parse_primary(struct compiler *compiler, u32 at)
 {
-	const char *where = scan_place(compiler);
+	const char *where = scan_position(compiler);
 	struct value value = { &type_long };
 	struct buf unused = {};
 	char name[NAME_SIZE];
@@ -94,7 +94,7 @@ static struct value parse_primary(struct compiler *compiler, u32 at)
 		complain(compiler, where, "a value is missing here");
 	} else {
 		value = scan_accept(compiler, "(") ? parse_call(compiler, at, name, where)
-						   : name_value(compiler, at, name, where);
+						   : expr_name_value(compiler, at, name, where);
 	}
 	value.where = where;
 	return value;
@@ -102,7 +102,7 @@ static struct value parse_primary(struct compiler *compiler, u32 at)
 
 static struct value parse_member(struct compiler *compiler, struct value record)
 {
-	const char *where = scan_place(compiler);
+	const char *where = scan_position(compiler);
 	char name[NAME_SIZE];
 
 	scan_name(compiler, name);
@@ -113,12 +113,18 @@ static struct value parse_index(struct compiler *compiler, u32 at, struct value 
 {
 	struct value index;
 
-	array = value_load(compiler, at, array);
+	array = value_as_declared(compiler, at, value_load(compiler, at, array), TYPE_POINTER);
 	index = value_load(compiler, at + 1, expression_parse(compiler, at + 1));
 	scan_expect(compiler, "]");
 	if (array.type->kind == TYPE_POINTER)
 		array = value_combine(compiler, at, OP_ADD, array, index);
 	return value_dereference(compiler, at, array);
+}
+
+/* As Go's pointers and C++'s references do. */
+static bool follows_by_dot(const struct type *type)
+{
+	return type->kind == TYPE_POINTER && own_has_id(type->element->id);
 }
 
 static struct value parse_postfix(struct compiler *compiler, u32 at)
@@ -129,7 +135,10 @@ static struct value parse_postfix(struct compiler *compiler, u32 at)
 		if (scan_accept(compiler, "->"))
 			value = parse_member(compiler, value_dereference(compiler, at, value));
 		else if (scan_accept(compiler, "."))
-			value = parse_member(compiler, value);
+			value = parse_member(compiler,
+					     follows_by_dot(value.type)
+						     ? value_dereference(compiler, at, value)
+						     : value);
 		else if (scan_accept(compiler, "["))
 			value = parse_index(compiler, at, value);
 		else
@@ -139,7 +148,7 @@ static struct value parse_postfix(struct compiler *compiler, u32 at)
 
 static struct value parse_prefixed(struct compiler *compiler, u32 at)
 {
-	const char *start = scan_place(compiler);
+	const char *start = scan_position(compiler);
 	const struct type *type;
 
 	if (scan_accept(compiler, "-"))
@@ -162,7 +171,7 @@ static struct value parse_prefixed(struct compiler *compiler, u32 at)
 
 static struct value parse_unary(struct compiler *compiler, u32 at)
 {
-	struct value value = { &type_long, scan_place(compiler) };
+	struct value value = { &type_long, scan_position(compiler) };
 
 	if (++compiler->nesting > EXPR_NESTING_MAX)
 		complain(compiler, value.where, "this is nested more than %d deep",
@@ -176,7 +185,7 @@ static struct value parse_unary(struct compiler *compiler, u32 at)
 static const struct binary_operator *next_operator(struct compiler *compiler)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++)
-		if (after_prefix(scan_place(compiler), operators[i].symbol))
+		if (after_prefix(scan_position(compiler), operators[i].symbol))
 			return &operators[i];
 	return NULL;
 }
@@ -193,7 +202,7 @@ static struct value parse_logical(struct compiler *compiler, u32 at,
 
 	value_load(compiler, at, left);
 	jump = program->ops.len;
-	emit(compiler, at, (struct expr_op){ operator->code });
+	compiler_emit(compiler, at, (struct expr_op){ operator->code });
 	right = value_load(compiler, at, parse_binary(compiler, at, operator->precedence + 1));
 	if (!compiler->err)
 		program->ops.at[jump].value = program->ops.len - jump - 1;
@@ -206,9 +215,10 @@ static struct value parse_right_side(struct compiler *compiler, u32 at,
 				     const struct binary_operator *operator, struct value left)
 {
 	bool tests_equality = operator->code == OP_EQUAL || operator->code == OP_UNEQUAL;
+	const struct type *type;
 	struct value right;
 
-	if (tests_equality && (left.is_literal || *scan_place(compiler) == '"')) {
+	if (tests_equality && (left.is_literal || *scan_position(compiler) == '"')) {
 		right = parse_binary(compiler, at + 1, operator->precedence + 1);
 		left = left.is_literal ? value_match(compiler, at, at + 1, right, left, true)
 				       : value_match(compiler, at, at, left, right, true);
@@ -216,6 +226,8 @@ static struct value parse_right_side(struct compiler *compiler, u32 at,
 						  : with_constant(compiler, at, OP_EQUAL, left, 0);
 	}
 	left = value_load(compiler, at, left);
+	type = left.type->kind == TYPE_UNTYPED && left.declared ? left.declared : left.type;
+	compiler->expected_enum = type->kind == TYPE_INTEGER ? type->id : 0;
 	right = value_load(compiler, at + 1,
 			   parse_binary(compiler, at + 1, operator->precedence + 1));
 	return value_combine(compiler, at, operator->code, left, right);

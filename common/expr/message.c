@@ -7,7 +7,7 @@ u64 fetched_number(const struct fetched *fetched, size_t item)
 {
 	u64 number;
 
-	memcpy(&number, fetched->data + fetched->program->items.at[item].place, sizeof(number));
+	memcpy(&number, fetched->data + fetched->program->items.at[item].offset, sizeof(number));
 	return number;
 }
 
@@ -51,15 +51,30 @@ static void write_integer(const struct expr_item *item, u64 number, struct buf *
 		buf_printf(out, format, item->zeros && !item->left ? item->width : 0, number);
 }
 
+static void write_enum(const struct expr_program *program, const struct expr_item *item, u64 number,
+		       struct buf *out)
+{
+	for (u32 i = item->first_name; i < item->first_name + item->nr_names; i++) {
+		if (!expr_field(program->enumerators.at[i].value ^ number, 0, 8 * item->size,
+				false)) {
+			buf_puts(out, program->enumerators.at[i].name);
+			return;
+		}
+	}
+	buf_printf(out, item->is_signed ? "%lld" : "%llu", number);
+}
+
 void fetched_write_item(const struct fetched *fetched, size_t index, struct buf *out)
 {
 	const struct expr_item *item = &fetched->program->items.at[index];
 	bool is_symbol = item->style == ITEM_KERNEL_SYMBOL || item->style == ITEM_USER_SYMBOL;
 
 	if (fetched->failed >> index & 1)
-		buf_puts(out, "[unreadable]");
+		buf_puts(out, item->is_lacking ? "[optimised out]" : "[unreadable]");
+	else if (item->style == ITEM_ENUM)
+		write_enum(fetched->program, item, fetched_number(fetched, index), out);
 	else if (item->style == ITEM_TEXT)
-		write_text(item, (const char *)fetched->data + item->place, out);
+		write_text(item, (const char *)fetched->data + item->offset, out);
 	else if (item->style == ITEM_REAL)
 		write_real(item, fetched_number(fetched, index), out);
 	else if (item->style == ITEM_SIGNED || item->style == ITEM_UNSIGNED)

@@ -8,7 +8,7 @@
 #include "common/base/parse.h"
 
 #define NO_REGISTER (-1)
-/* Places in each architecture's struct pt_regs, in words. */
+/* Offsets in each architecture's struct pt_regs, in words. */
 #define X86_IP 16
 #define ARM64_SP 31
 
@@ -36,7 +36,7 @@ static size_t operand_length(const char *text)
 
 void operands_declare(struct compiler *compiler)
 {
-	const char *all = compiler->place->operands;
+	const char *all = compiler->point->operands;
 
 	for (const char *at = all;
 	     *(at += strspn(at, " ")) && compiler->parameters.len < PARAMETERS_MAX;) {
@@ -78,7 +78,7 @@ static int x86_register(const char *name, u32 *low_bit)
 	return NO_REGISTER;
 }
 
-static bool scan_register(const char **at, int *place, u32 *low_bit)
+static bool scan_register(const char **at, int *reg, u32 *low_bit)
 {
 	bool is_x86 = **at == '%';
 	size_t length = strspn(*at + is_x86, "abcdefghijklmnopqrstuvwxyz0123456789");
@@ -87,19 +87,19 @@ static bool scan_register(const char **at, int *place, u32 *low_bit)
 
 	snprintf(name, sizeof(name), "%.*s", (int)length, *at + is_x86);
 	if (is_x86)
-		*place = x86_register(name, low_bit);
+		*reg = x86_register(name, low_bit);
 	else if ((*name == 'x' || *name == 'w') && parse_u64(name + 1, &number) &&
 		 number < ARM64_SP)
-		*place = (int)number;
+		*reg = (int)number;
 	else
-		*place = streq(name, "sp") ? ARM64_SP : NO_REGISTER;
-	if (*place != NO_REGISTER)
+		*reg = streq(name, "sp") ? ARM64_SP : NO_REGISTER;
+	if (*reg != NO_REGISTER)
 		*at += is_x86 + length;
-	return *place != NO_REGISTER;
+	return *reg != NO_REGISTER;
 }
 
 /* Numbers and at most one symbol, added up. */
-static bool scan_sum(const struct expr_place *place, const char **at, struct operand *operand)
+static bool scan_sum(const struct expr_point *point, const char **at, struct operand *operand)
 {
 	while (**at && !strchr("(]", **at)) {
 		bool negative = **at == '-';
@@ -114,7 +114,7 @@ static bool scan_sum(const struct expr_place *place, const char **at, struct ope
 		if (!length || *end) {
 			term = negative || operand->has_symbol
 				       ? 0
-				       : place->find_symbol(place->context, name);
+				       : point->find_symbol(point->context, name);
 			operand->has_symbol = true;
 			if (!term)
 				return false;
@@ -151,7 +151,7 @@ static bool scan_x86_address(const char **at, struct operand *operand)
 }
 
 /* "[BASE]", "[BASE, OFFSET]" or "[BASE, INDEX, lsl SHIFT]" */
-static bool scan_arm64_address(const struct expr_place *place, const char **at,
+static bool scan_arm64_address(const struct expr_point *point, const char **at,
 			       struct operand *operand)
 {
 	u64 shift = 0;
@@ -160,7 +160,7 @@ static bool scan_arm64_address(const struct expr_place *place, const char **at,
 	if (!scan_register(at, &operand->base, &unused))
 		return false;
 	if (skip(at, ", ") && !(**at == 'x' ? scan_register(at, &operand->index, &unused)
-					    : scan_sum(place, at, operand)))
+					    : scan_sum(point, at, operand)))
 		return false;
 	if (skip(at, ", lsl ") && (skip(at, "#"), !scan_u64(at, &shift)))
 		return false;
@@ -168,7 +168,7 @@ static bool scan_arm64_address(const struct expr_place *place, const char **at,
 	return skip(at, "]");
 }
 
-static bool parse(const struct expr_place *place, const char *at, struct operand *operand)
+static bool parse(const struct expr_point *point, const char *at, struct operand *operand)
 {
 	*operand = (struct operand){ IN_MEMORY, NO_REGISTER, NO_REGISTER, 1 };
 	if (scan_register(&at, &operand->base, &operand->low_bit)) {
@@ -176,61 +176,61 @@ static bool parse(const struct expr_place *place, const char *at, struct operand
 		return !*at;
 	}
 	if (skip(&at, "["))
-		return scan_arm64_address(place, &at, operand) && !*at;
+		return scan_arm64_address(point, &at, operand) && !*at;
 	if (skip(&at, "$") || !at[strspn(at, "-#0123456789")])
 		operand->kind = IMMEDIATE;
-	return *at && scan_sum(place, &at, operand) &&
+	return *at && scan_sum(point, &at, operand) &&
 	       (!skip(&at, "(") || scan_x86_address(&at, operand)) && !*at;
 }
 
-static void fetch_register(struct compiler *compiler, u32 at, int place)
+static void fetch_register(struct compiler *compiler, u32 at, int reg)
 {
-	emit(compiler, at, (struct expr_op){ OP_FACT, .value = FACT_CONTEXT });
-	emit(compiler, at,
-	     (struct expr_op){ OP_LOAD, .size = sizeof(u64), .value = place * sizeof(u64) });
+	compiler_emit(compiler, at, (struct expr_op){ OP_FACT, .value = FACT_CONTEXT });
+	compiler_emit(compiler, at,
+		      (struct expr_op){ OP_LOAD, .size = sizeof(u64), .value = reg * sizeof(u64) });
 }
 
-static void add_register(struct compiler *compiler, u32 at, int place, u64 scale)
+static void add_register(struct compiler *compiler, u32 at, int reg, u64 scale)
 {
-	if (place == NO_REGISTER)
+	if (reg == NO_REGISTER)
 		return;
-	fetch_register(compiler, at + 1, place);
+	fetch_register(compiler, at + 1, reg);
 	if (scale != 1) {
 		value_constant(compiler, at + 2, scale);
-		emit(compiler, at + 1, (struct expr_op){ OP_MULTIPLY });
+		compiler_emit(compiler, at + 1, (struct expr_op){ OP_MULTIPLY });
 	}
-	emit(compiler, at, (struct expr_op){ OP_ADD });
+	compiler_emit(compiler, at, (struct expr_op){ OP_ADD });
 }
 
 /* A symbol lies as far from the probe in memory as in the file. Only x86 operands have them. */
 void operand_fetch(struct compiler *compiler, u32 at, const struct parameter *parameter)
 {
-	const struct expr_place *place = compiler->place;
+	const struct expr_point *point = compiler->point;
 	char *text =
-		str_format("%.*s", (int)parameter->size, place->operands + parameter->position);
+		str_format("%.*s", (int)parameter->size, point->operands + parameter->position);
 	const struct type *type = parameter->type;
 	struct operand operand;
-	bool known = parse(place, text, &operand);
+	bool known = parse(point, text, &operand);
 
 	free(text);
 	if (!known) {
-		emit(compiler, at, (struct expr_op){ OP_FAIL });
+		compiler_emit(compiler, at, (struct expr_op){ OP_FAIL });
 		return;
 	}
 	if (operand.kind == IN_REGISTER) {
 		fetch_register(compiler, at, operand.base);
 	} else {
 		value_constant(compiler, at,
-			       operand.number - (operand.has_symbol ? place->address : 0));
+			       operand.number - (operand.has_symbol ? point->address : 0));
 		add_register(compiler, at, operand.has_symbol ? X86_IP : NO_REGISTER, 1);
 		add_register(compiler, at, operand.base, 1);
 		add_register(compiler, at, operand.index, operand.scale);
 	}
 	if (operand.kind == IN_MEMORY)
-		emit(compiler, at,
-		     (struct expr_op){ OP_LOAD, .flags = OP_USER, .size = type->size });
+		compiler_emit(compiler, at,
+			      (struct expr_op){ OP_LOAD, .flags = OP_USER, .size = type->size });
 	if (type->size < sizeof(u64))
-		emit(compiler, at,
-		     (struct expr_op){ OP_FIELD, .flags = type->is_signed * OP_SIGNED,
-				       .size = 8 * type->size, .value = operand.low_bit });
+		compiler_emit(compiler, at,
+			      (struct expr_op){ OP_FIELD, .flags = type->is_signed * OP_SIGNED,
+						.size = 8 * type->size, .value = operand.low_bit });
 }

@@ -11,8 +11,9 @@ static void add_item(struct compiler *compiler, struct expr_item item, struct ex
 {
 	struct expr_program *program = compiler->program;
 
-	item.place = op.place = program->data_size;
+	item.offset = op.offset = program->data_size;
 	op.value = program->items.len;
+	item.is_lacking = compiler->item_lacks;
 	if (op.code)
 		program->data_size += (op.size + 7) & ~7;
 	if (program->items.len == EXPR_ITEMS_MAX)
@@ -22,11 +23,11 @@ static void add_item(struct compiler *compiler, struct expr_item item, struct ex
 			 "a probe's values have room for %d bytes: lower --string-size",
 			 EXPR_DATA_SIZE);
 	else if (op.code)
-		emit(compiler, 0, op);
+		compiler_emit(compiler, 0, op);
 	vec_push(&program->items, item);
 }
 
-/* One byte more than is shown tells that a string was cut. */
+/* One byte more than is shown tells that a string was truncated. */
 static void put_text(struct compiler *compiler, struct expr_item item, struct value value,
 		     bool is_bounded)
 {
@@ -36,11 +37,13 @@ static void put_text(struct compiler *compiler, struct expr_item item, struct va
 	item.style = ITEM_TEXT;
 	item.size = fits ? value.type->size : compiler->request->string_size;
 	value = value_load(compiler, 0, value);
-	if (value.type->size != sizeof(u64) || value.type->kind == TYPE_REAL)
+	if (value.type->kind == TYPE_REAL ||
+	    (value.type->kind == TYPE_INTEGER && value.type->size != sizeof(u64)))
 		complain(compiler, value.where, "this is a number, and not a string");
 	add_item(compiler, item,
 		 (struct expr_op){ OP_PUT_TEXT, .size = item.size + (fits ? 1 : 2),
-				   .flags = value.from_user * OP_USER | is_bounded * OP_BOUNDED },
+				   .flags = value.from_user * OP_USER |
+					    (is_bounded || value.has_length) * OP_BOUNDED },
 		 value.where);
 }
 
@@ -49,6 +52,27 @@ static void put_number(struct compiler *compiler, struct expr_item item, struct 
 	item.size = value.type->size;
 	add_item(compiler, item, (struct expr_op){ OP_PUT_NUMBER, .size = sizeof(u64) },
 		 value.where);
+}
+
+static void add_enumerator(void *context, const char *name, u64 value)
+{
+	struct expr_program *program = context;
+
+	vec_push(&program->enumerators, (struct enumerator){ value, str_dup(name) });
+}
+
+static void put_enum(struct compiler *compiler, struct expr_item item, struct value value)
+{
+	struct expr_program *program = compiler->program;
+
+	item.style = ITEM_ENUM;
+	item.is_signed = value.type->is_signed;
+	item.first_name = program->enumerators.len;
+	if (!compiler->err)
+		expr_btf_visit_enumerators(compiler->point->types, value.type->id, add_enumerator,
+					   program);
+	item.nr_names = program->enumerators.len - item.first_name;
+	put_number(compiler, item, value_load(compiler, 0, value));
 }
 
 /* As C would see it. `size` is what the format says, which counts only if nothing else does. */
@@ -69,10 +93,13 @@ static void put_converted(struct compiler *compiler, struct expr_item item, stru
 	bool is_real = strchr("feg", item.conversion), is_signed = item.conversion == 'd';
 
 	value = value_load(compiler, 0, value);
-	if (is_real != (value.type->kind == TYPE_REAL))
-		complain(compiler, value.where,
-			 "this is %sa floating-point number, so %%%c does not fit it",
-			 is_real ? "not " : "", item.conversion);
+	if (is_real != (value.type->kind == TYPE_REAL) &&
+	    complain(compiler, value.where,
+		     "this is %sa floating-point number, so %%%c does not fit it",
+		     is_real ? "not " : "", item.conversion) &&
+	    value.type->kind == TYPE_UNTYPED)
+		error_set_fix(
+			"the kernel shows a probe only the general registers: read it where it is in memory, as in *(double *)arg1");
 	if (strchr("duxXoc", item.conversion)) {
 		value = fit_to_conversion(compiler, value, size, is_signed);
 		item.style = is_signed ? ITEM_SIGNED : ITEM_UNSIGNED;
@@ -106,6 +133,7 @@ static void parse_item(struct compiler *compiler, struct expr_item item, u32 siz
 	struct value value;
 	bool is_bounded;
 
+	compiler->item_lacks = false;
 	if ((!item.conversion || item.conversion == 's') &&
 	    parse_wrapper(compiler, "str", &value)) {
 		is_bounded = scan_accept(compiler, ",");
@@ -122,12 +150,18 @@ static void parse_item(struct compiler *compiler, struct expr_item item, u32 siz
 	} else {
 		value = expression_parse(compiler, 0);
 	}
-	if (item.conversion == 's' || (!item.conversion && type_is_text(value.type))) {
+	if (item.conversion == 's' && value.declared && value.declared->id)
+		value = value_as_declared(compiler, 0, value, TYPE_INTEGER);
+	if (value.type->kind == TYPE_INTEGER && value.type->id &&
+	    (item.conversion == 's' || (!item.conversion && own_has_id(value.type->id)))) {
+		put_enum(compiler, item, value);
+	} else if (item.conversion == 's' || (!item.conversion && type_is_text(value.type))) {
 		put_text(compiler, item, value, false);
 	} else if (item.conversion) {
 		put_converted(compiler, item, value, size);
 	} else {
 		value = value_load(compiler, 0, value);
+		value_settle_sign(compiler, 0, value);
 		item.style = value.type->kind == TYPE_POINTER ? ITEM_POINTER
 			     : value.type->kind == TYPE_REAL  ? ITEM_REAL
 			     : value.type->is_signed	      ? ITEM_SIGNED
@@ -167,7 +201,7 @@ static u32 scan_conversion(const char **at, struct expr_item *item)
 static void parse_message(struct compiler *compiler)
 {
 	struct buf *literals = &compiler->program->literals, format = {};
-	const char *where = scan_place(compiler);
+	const char *where = scan_position(compiler);
 
 	scan_string(compiler, &format);
 	/* Each event is a line already. */
@@ -193,14 +227,14 @@ static void parse_message(struct compiler *compiler)
 		else
 			parse_item(compiler, item, size);
 	}
-	if (*scan_place(compiler) == ',')
+	if (*scan_position(compiler) == ',')
 		complain(compiler, compiler->at, "the format has no place for this value");
 	buf_free(&format);
 }
 
 static void expect_end(struct compiler *compiler, const char *instead)
 {
-	if (*scan_place(compiler) == '=')
+	if (*scan_position(compiler) == '=')
 		complain(compiler, compiler->at, "a comparison takes ==");
 	else if (*compiler->at)
 		complain(compiler, compiler->at, "%s belongs here", instead);
@@ -211,14 +245,14 @@ static void parse_probe(struct compiler *compiler)
 	compiler->text = compiler->request->text;
 	compiler->at = compiler->text + spec_length(compiler->text);
 	parameters_parse(compiler);
-	if (*scan_place(compiler) == '(') {
+	if (*scan_position(compiler) == '(') {
 		value_load(compiler, 0, expression_parse(compiler, 0));
-		emit(compiler, 0, (struct expr_op){ OP_FILTER });
+		compiler_emit(compiler, 0, (struct expr_op){ OP_FILTER });
 	}
-	if (*scan_place(compiler) == '"' && compiler->request->keys &&
+	if (*scan_position(compiler) == '"' && compiler->request->keys &&
 	    complain(compiler, compiler->at, "a table or a histogram has no message"))
 		error_set_fix("leave it out, or count equal messages with -A");
-	if (*scan_place(compiler) == '"')
+	if (*scan_position(compiler) == '"')
 		parse_message(compiler);
 	expect_end(compiler, "a (condition), a \"format\" or the end");
 }
@@ -229,7 +263,7 @@ static void parse_keys(struct compiler *compiler)
 
 	compiler->text = compiler->at = compiler->request->keys;
 	for (bool more = *compiler->at; more; more = scan_accept(compiler, ",")) {
-		const char *start = scan_place(compiler);
+		const char *start = scan_position(compiler);
 
 		if (scan_name(compiler, name) && streq(name, "function")) {
 			add_item(compiler, (struct expr_item){ ITEM_FUNCTION }, (struct expr_op){},
@@ -242,39 +276,57 @@ static void parse_keys(struct compiler *compiler)
 	expect_end(compiler, "a comma or the end");
 }
 
-static void parse_measure(struct compiler *compiler)
+static void parse_measure(struct compiler *compiler, u32 index)
 {
 	struct value value;
 
-	compiler->text = compiler->at = compiler->request->measure;
+	compiler->text = compiler->at = compiler->request->measures[index];
 	value = value_load(compiler, 0, expression_parse(compiler, 0));
 	if (value.type->kind == TYPE_REAL || type_is_text(value.type))
-		complain(compiler, value.where, "this is not a whole number");
-	emit(compiler, 0, (struct expr_op){ OP_MEASURE });
+		complain(compiler, value.where, "this is not an integer");
+	value_settle_sign(compiler, 0, value);
+	compiler_emit(compiler, 0, (struct expr_op){ OP_MEASURE, .value = index });
 	expect_end(compiler, "the end");
 }
 
-int program_compile(struct expr_program *program, const struct expr_request *request,
-		    const struct expr_place *place)
+bool expr_request_mentions(const struct expr_request *request, const char *word)
 {
-	struct compiler compiler = { request, place, program };
+	for (u32 i = 0; i < EXPR_MEASURES_MAX; i++)
+		if (strstr(request->measures[i] ?: "", word))
+			return true;
+	return strstr(request->text + spec_length(request->text), word) ||
+	       strstr(request->keys ?: "", word);
+}
+
+int program_compile(struct expr_program *program, const struct expr_request *request,
+		    const struct expr_point *point)
+{
+	struct compiler compiler = { request, point, program };
+	size_t longest = MAX(strlen(request->text), strlen(request->keys ?: ""));
 
 	*program = (struct expr_program){};
-	if (MAX(strlen(request->text),
-		MAX(strlen(request->keys ?: ""), strlen(request->measure ?: ""))) > SPEC_LENGTH_MAX)
+	for (u32 i = 0; i < EXPR_MEASURES_MAX; i++)
+		longest = MAX(longest, strlen(request->measures[i] ?: ""));
+	if (longest > SPEC_LENGTH_MAX)
 		return fail(EUSAGE, "a probe or an expression may be at most %d bytes long",
 			    SPEC_LENGTH_MAX);
+	own_open(&compiler);
 	parameters_declare(&compiler);
 	parse_probe(&compiler);
 	if (request->keys)
 		parse_keys(&compiler);
-	if (request->measure)
-		parse_measure(&compiler);
+	for (u32 i = 0; i < EXPR_MEASURES_MAX && request->measures[i]; i++)
+		parse_measure(&compiler, i);
+	if (compiler.own && compiler.own->scope.facts.len && point->topic == ASK_AT_ENTRY &&
+	    compiler.own->scope.facts.at->flags & DWARF_ALSO_INLINED)
+		compiler_note(
+			&compiler,
+			str_format(
+				"%s is also inlined in some callers, and those calls are not seen: a line of it, as FILE:LINE, is probed in every copy",
+				point->name));
 	vec_push(&program->ops, (struct expr_op){ OP_END });
-	vec_for_each(type, &compiler.types)
-		free(*type);
-	vec_free(&compiler.types);
-	vec_free(&compiler.parameters);
+	parameters_free(&compiler);
+	own_close(&compiler);
 	return compiler.err;
 }
 
@@ -283,26 +335,10 @@ void program_free(struct expr_program *program)
 	vec_free(&program->ops);
 	vec_free(&program->items);
 	buf_free(&program->literals);
-}
-
-void expressions_split(const char *list, string_vec *expressions)
-{
-	const char *start = list;
-	char quote = 0;
-	int depth = 0;
-
-	for (const char *at = list; *list; at++) {
-		if (!*at || (*at == ',' && !depth && !quote)) {
-			vec_push(expressions, str_format("%.*s", (int)(at - start), start));
-			start = at + 1;
-		}
-		if (!*at)
-			return;
-		if (*at == '\\' && at[1])
-			at++;
-		else if (quote ? *at == quote : *at == '"' || *at == '\'')
-			quote = (char)(quote ? 0 : *at);
-		else if (!quote)
-			depth += !!strchr("([", *at) - !!strchr(")]", *at);
-	}
+	strings_free(&program->notes);
+	vec_for_each(enumerator, &program->enumerators)
+		free(enumerator->name);
+	vec_free(&program->enumerators);
+	free(program->lack);
+	program->lack = NULL;
 }

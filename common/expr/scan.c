@@ -6,12 +6,17 @@
 
 bool compiler_stop(struct compiler *compiler, const char *where)
 {
-	error_set_place(compiler->text, where - compiler->text);
+	error_set_position(compiler->text, where - compiler->text);
 	compiler->err = -EUSAGE;
 	return true;
 }
 
-const char *scan_place(struct compiler *compiler)
+void compiler_note(struct compiler *compiler, char *text)
+{
+	vec_push(&compiler->program->notes, text);
+}
+
+const char *scan_position(struct compiler *compiler)
 {
 	if (compiler->err)
 		compiler->at += strlen(compiler->at);
@@ -22,7 +27,7 @@ const char *scan_place(struct compiler *compiler)
 
 bool scan_accept(struct compiler *compiler, const char *symbol)
 {
-	const char *rest = after_prefix(scan_place(compiler), symbol);
+	const char *rest = after_prefix(scan_position(compiler), symbol);
 
 	compiler->at = rest ?: compiler->at;
 	return rest;
@@ -41,7 +46,7 @@ static bool is_name_byte(char byte)
 
 bool scan_name(struct compiler *compiler, char name[NAME_SIZE])
 {
-	const char *start = scan_place(compiler), *end = start + (*start == '$');
+	const char *start = scan_position(compiler), *end = start + (*start == '$');
 
 	while (is_name_byte(*end) && !isdigit((u8)*start))
 		end++;
@@ -84,7 +89,7 @@ static char scan_byte(struct compiler *compiler)
 
 bool scan_number(struct compiler *compiler, u64 *number)
 {
-	const char *start = scan_place(compiler);
+	const char *start = scan_position(compiler);
 	char *end;
 
 	if (start[0] == '\'' && start[1]) {
@@ -99,13 +104,13 @@ bool scan_number(struct compiler *compiler, u64 *number)
 	*number = strtoull(start, &end, 0);
 	compiler->at = end + strspn(end, "uUlL");
 	if (errno || is_name_byte(*compiler->at) || *compiler->at == '.')
-		complain(compiler, start, "this is not a whole number of 64 bits");
+		complain(compiler, start, "this is not an integer of 64 bits");
 	return true;
 }
 
 void scan_string(struct compiler *compiler, struct buf *out)
 {
-	const char *start = scan_place(compiler);
+	const char *start = scan_position(compiler);
 
 	scan_expect(compiler, "\"");
 	while (!compiler->err && *compiler->at && *compiler->at != '"')

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "common/base/error.h"
+#include "common/base/parse.h"
 
 /* A Go method's name has its receiver in parentheses, after a dot. */
 size_t spec_length(const char *text)
@@ -48,6 +49,47 @@ static void split_function(struct probe_spec *spec, char *rest, bool has_kind)
 	}
 }
 
+/*
+ * BCC may leave out the p of "p:LIBRARY:FUNCTION" and "p::FUNCTION". In ":FUNCTION", a function of
+ * the traced program, any further colon is half of C++'s "::" or in an "[abi:tag]".
+ */
+static bool has_empty_kind(const char *text)
+{
+	const char *second = *text == ':' ? text + 1 + strcspn(text + 1, ":[") : "";
+
+	return *second == ':' && (second == text + 1 || second[1] != ':');
+}
+
+/* "FILE:LINE" alone, or after a colon, is in the traced program. */
+static int split_place(struct probe_spec *spec)
+{
+	char *pattern = (char *)spec->pattern, *colon = strrchr(pattern, ':'),
+	     *plus = strrchr(pattern, '+'), *end;
+	u64 line;
+
+	if (parse_u64(colon ? colon + 1 : pattern, &line)) {
+		if (!line || line > ~0U >> 1 || (colon ? colon == pattern : !*spec->library))
+			return with_fix(fail(EUSAGE, "the probe '%s' names no line", spec->text),
+					"write PROGRAM:FILE:LINE, with a line from 1 on");
+		spec->line = line;
+		if (colon) {
+			*colon = 0;
+		} else {
+			spec->pattern = spec->library;
+			spec->library = "";
+		}
+	} else if (plus && plus != pattern && isdigit((u8)plus[1])) {
+		spec->offset = strtoull(plus + 1, &end, tolower((u8)plus[2]) == 'x' ? 16 : 10);
+		if (*end)
+			return with_fix(fail(EUSAGE,
+					     "the probe '%s' has an offset that is no number",
+					     spec->text),
+					"write it as +26 or +0x1a");
+		*plus = 0;
+	}
+	return 0;
+}
+
 static int compile_regex(struct probe_spec *spec)
 {
 	char *anchored = str_format("^(%s)", spec->pattern);
@@ -69,6 +111,9 @@ int spec_parse(struct probe_spec *spec, const char *text, size_t length, bool is
 	if (length > 1 && rest[1] == ':' && strchr("prtu", rest[0])) {
 		kind = rest[0];
 		rest += 2;
+	} else if (has_empty_kind(rest)) {
+		kind = 'p';
+		rest++;
 	}
 	spec->on_return = kind == 'r';
 	if (kind == 't') {
@@ -86,7 +131,9 @@ int spec_parse(struct probe_spec *spec, const char *text, size_t length, bool is
 	if (spec->kind == PROBE_KERNEL_FUNCTION && strchr(spec->pattern, '+') && !is_regex)
 		return with_fix(
 			fail(EUSAGE, "the probe '%s' has an offset", spec->text),
-			"only entries and returns are probed, as any other place may be within an instruction");
+			"in the kernel, only entries and returns are probed, as any other address may be within an instruction");
+	if (spec->kind == PROBE_USER_FUNCTION && !is_regex)
+		return split_place(spec);
 	return is_regex ? compile_regex(spec) : 0;
 }
 
@@ -106,6 +153,8 @@ bool spec_has_wildcards(const struct probe_spec *spec)
 /* Some names have brackets or stars of their own. */
 bool spec_matches(const struct probe_spec *spec, const char *name)
 {
+	if (spec->names)
+		return dict_get(spec->names, name, strlen(name));
 	if (spec->is_regex)
 		return !regexec(&spec->regex, name, 0, NULL, 0);
 	return streq(spec->pattern, name) ||

@@ -4,7 +4,7 @@
 
 #include <regex.h>
 
-#include "common/base/base.h"
+#include "common/base/dict.h"
 
 #define SPEC_LENGTH_MAX 4096
 
@@ -21,8 +21,12 @@ struct probe_spec {
 	const char *library; /* "" for the traced program; NULL in the kernel */
 	const char *group;   /* a category or provider, as a glob */
 	const char *pattern;
-	const char *version; /* of a symbol, or NULL */
-	char *text;	     /* as it was typed */
+	const struct dict *names; /* if set, it means these symbols, whatever the pattern */
+	const char *version;	  /* of a symbol, or NULL */
+	u64 offset;		  /* in a user function */
+	u32 line;		  /* if set, the pattern is a source file */
+	char *signature; /* a parameter list that followed the name, or NULL; its setter frees it */
+	char *text;	 /* as it was typed */
 	char *parts;
 	regex_t regex;
 	bool is_regex;

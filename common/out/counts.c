@@ -4,7 +4,7 @@
 #include <ctype.h>
 
 #include "common/base/error.h"
-#include "common/out/cell.h"
+#include "common/record/cell.h"
 
 #define BYTES_PER_KEY 64
 #define WIDTH_MAX 48
@@ -47,7 +47,7 @@ static int add_field(struct counts *counts, const char *name)
 
 static struct column *key_columns(struct counts *counts)
 {
-	return counts->columns + 1 + counts->has_sum;
+	return counts->columns + 1;
 }
 
 static void lay_out(struct counts *counts, struct view *view)
@@ -57,9 +57,6 @@ static void lay_out(struct counts *counts, struct view *view)
 	view->with_stacks = false;
 	counts->columns[0] = (struct column)COLUMN(struct row, totals.count, COL_UINT, "count",
 						   "COUNT", 10, SUM);
-	if (counts->has_sum)
-		counts->columns[1] = (struct column)COLUMN(struct row, totals.sum, COL_INT, "sum",
-							   "SUM", 14, SUM);
 	for (size_t i = 0; i < counts->nr_fields; i++) {
 		const char *key = counts->fields[i].key;
 		struct column *column = &key_columns(counts)[i];
@@ -83,14 +80,6 @@ int counts_init(struct counts *counts, struct view *view, const char *fields, si
 	free(list);
 	lay_out(counts, view);
 	return err;
-}
-
-void counts_init_all(struct counts *counts, struct view *view, bool has_sum, size_t bytes_max)
-{
-	*counts = (struct counts){ .events = *view, .bytes_max = bytes_max, .has_sum = has_sum };
-	column_for_each(column, view)
-		counts->fields[counts->nr_fields++] = *column;
-	lay_out(counts, view);
 }
 
 static struct row unpack(const struct counts *counts, const struct count *count)
@@ -122,24 +111,16 @@ static struct count *count_of(struct counts *counts, const struct record *event)
 	return count ?: &counts->other;
 }
 
-void counts_add_many(struct counts *counts, const struct record *event, u64 count, s64 sum)
-{
-	struct count *totals = event ? count_of(counts, event) : &counts->other;
-
-	totals->count += count;
-	totals->sum = (s64)((u64)totals->sum + sum);
-}
-
 void counts_add(struct counts *counts, const struct record *event)
 {
-	counts_add_many(counts, event, 1, 0);
+	count_of(counts, event)->count++;
 }
 
 static int largest_first(const void *left, const void *right)
 {
 	const struct count *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return COMPARE(b->sum, a->sum) ?: COMPARE(b->count, a->count) ?: COMPARE(dict_index(a), dict_index(b));
+	return COMPARE(b->count, a->count) ?: COMPARE(dict_index(a), dict_index(b));
 }
 
 static void fit_columns(struct counts *counts, void *const *sorted, size_t nr_rows)

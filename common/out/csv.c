@@ -3,8 +3,8 @@
 #include "common/out/sink.h"
 
 #include "common/base/escape.h"
-#include "common/out/cell.h"
-#include "common/out/flat.h"
+#include "common/profile/flat.h"
+#include "common/record/cell.h"
 
 struct csv {
 	struct buf keys, value;
@@ -89,8 +89,8 @@ static void write_buckets(struct output *output, const struct view *view, const 
 	add_u64(&csv->value, hist->count);
 	add_u64(&csv->value, hist->sum);
 	add_u64(&csv->value, hist->max);
-	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
-		add_u64(&csv->value, hist_percentile(hist, percentiles[i].permille));
+	for (size_t i = 0; i < ARRAY_SIZE(cell_percentiles); i++)
+		add_u64(&csv->value, hist_percentile(hist, cell_percentiles[i].permille));
 	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++) {
 		if (!hist->counts[bucket])
 			continue;
@@ -110,7 +110,7 @@ static void add_frames(struct csv *csv, struct buf *out, const struct view *view
 	csv->value.len = 0;
 	if (stack) {
 		flat_set(&csv->flat, stack, &view->style);
-		flat_write(&csv->value, &csv->flat, view->style.annotated);
+		flat_write(&csv->value, &csv->flat, &view->style);
 	}
 	add_text(out, csv->value.data, csv->value.len);
 }
@@ -139,8 +139,8 @@ static void record(struct output *output, const struct view *view, const struct 
 
 	csv->keys.len = 0;
 	if (output->traced) {
-		write_time(out,
-			   event ? event->time + output->realtime_offset : output->report_time);
+		cell_write_time(out, event ? event->time + output->realtime_offset
+					   : output->report_time);
 		buf_putc(out, ',');
 	}
 	if (event) {
@@ -165,14 +165,24 @@ static void record(struct output *output, const struct view *view, const struct 
 	end_line(output);
 }
 
+static void write_lost(struct output *output, u64 lost)
+{
+	const struct csv *csv = output->state;
+
+	buf_fill(sink_buf(output), ',', csv->nr_fields);
+	buf_printf(sink_buf(output), "%llu\n", lost);
+}
+
+static void losses(struct output *output, const u64 lost_by[LOSS_REASONS], u64 total)
+{
+	if (output->periodic)
+		write_lost(output, total);
+}
+
 static void finish(struct output *output, const struct summary *summary)
 {
-	struct csv *csv = output->state;
-
-	if (!summary_lost(summary))
-		return;
-	buf_fill(sink_buf(output), ',', csv->nr_fields);
-	buf_printf(sink_buf(output), "%llu\n", summary_lost(summary));
+	if (!output->periodic && summary_lost(summary))
+		write_lost(output, summary_lost(summary));
 }
 
 static void release(struct output *output)
@@ -190,6 +200,7 @@ const struct sink csv_sink = {
 	.state_size = sizeof(struct csv),
 	.start = start,
 	.record = record,
+	.losses = losses,
 	.finish = finish,
 	.release = release,
 };

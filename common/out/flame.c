@@ -3,15 +3,7 @@
 
 #include <sys/utsname.h>
 
-#include "common/out/cell.h"
-
-const struct flame_colour flame_colours[FRAME_KINDS] = {
-	[FRAME_NATIVE] = { "user", 8, 80 },
-	[FRAME_KERNEL] = { "kernel", 38, 90 },
-	[FRAME_JIT] = { "JIT", 120, 50 },
-	[FRAME_PYTHON] = { "Python", 208, 75 },
-	[FRAME_LABEL] = { "process or mark", 220, 6 },
-};
+#include "common/record/cell.h"
 
 void flame_start(struct output *output, const struct view *const *views)
 {
@@ -20,13 +12,14 @@ void flame_start(struct output *output, const struct view *const *views)
 	flame->view = views[0];
 }
 
-void flame_record(struct output *output, const struct view *view, const struct record *record)
+struct path *flame_add(struct flame *flame, const struct view *view, const struct stack *stack)
 {
-	struct flame *flame = output->state;
 	struct stack_style style = view->style;
 
+	/* Showing the state here must not also split the roots by thread. */
+	style.by_thread &= style.with_state;
 	style.with_state = true;
-	profile_add(&flame->profile, record->stack, &style);
+	return profile_add(&flame->profile, stack, &style);
 }
 
 void flame_release(struct output *output)
@@ -34,6 +27,7 @@ void flame_release(struct output *output)
 	struct flame *flame = output->state;
 
 	profile_free(&flame->profile);
+	flame_samples_free(&flame->samples);
 }
 
 char *flame_title(const struct output *output)
@@ -46,22 +40,35 @@ char *flame_title(const struct output *output)
 	return str_format("bpflight %s on %s", flame->view->tool, host.nodename);
 }
 
+static void write_side(struct buf *out, const struct flame *flame, const char *label,
+		       enum side side)
+{
+	const char *file = flame->view->compared[side == SIDE_NOW];
+
+	buf_printf(out, "%s: %s%s", label, file ?: "", file ? ", " : "");
+	cell_write_amount(out, flame->profile.totals[side], flame->view->unit);
+}
+
 void flame_caption(const struct output *output, const struct summary *summary, string_vec *lines)
 {
 	const struct flame *flame = output->state;
 	struct buf totals = {};
 
-	write_amount(&totals, flame->profile.totals[SIDE_NOW], flame->view->unit);
 	if (flame->profile.compared) {
-		buf_puts(&totals, ", against ");
-		write_amount(&totals, flame->profile.totals[SIDE_BASELINE], flame->view->unit);
-		buf_puts(&totals, " before. Red has a larger share now, blue a smaller one");
+		write_side(&totals, flame, "Before", SIDE_BASELINE);
+		write_side(&totals, flame, ". After", SIDE_NOW);
+		buf_puts(&totals, ". Red has a larger share now, blue a smaller one");
+	} else {
+		cell_write_amount(&totals, flame->profile.totals[SIDE_NOW], flame->view->unit);
 	}
+	if (flame->view->sample_type &&
+	    !streq(flame->view->sample_type, unit_name(flame->view->unit)))
+		buf_printf(&totals, " (%s)", flame->view->sample_type);
 	if (output->traced) {
 		buf_puts(&totals, " in ");
-		write_amount(&totals, summary->duration_ns, UNIT_NS);
+		cell_write_amount(&totals, summary->duration_ns, UNIT_NS);
 		buf_puts(&totals, " from ");
-		write_time(&totals, output->started + output->realtime_offset);
+		cell_write_time(&totals, output->started + output->realtime_offset);
 		buf_printf(&totals, "; %llu lost", summary_lost(summary));
 	}
 	vec_push(lines, buf_str(&totals));

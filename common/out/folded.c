@@ -3,7 +3,7 @@
 #include "common/out/sink.h"
 
 #include "common/base/escape.h"
-#include "common/out/profile.h"
+#include "common/profile/profile.h"
 
 static void record(struct output *output, const struct view *view, const struct record *record)
 {
@@ -24,7 +24,7 @@ static void write_path(struct buf *out, const struct view *view, const struct pr
 			buf_printf(out, "\\x%02x", *name++);
 		escape_folded(out, name, strlen(name));
 		if (view->style.annotated)
-			buf_puts(out, frame_suffix(function->kind));
+			buf_puts(out, frame_formats[function->kind].suffix);
 	}
 	if (profile->compared)
 		buf_printf(out, " %llu", flat_value(path->values[SIDE_BASELINE], view->unit));
@@ -42,10 +42,17 @@ static void end(struct output *output, const struct view *view)
 	profile_free(profile);
 }
 
+static void losses(struct output *output, const u64 lost_by[LOSS_REASONS], u64 total)
+{
+	buf_printf(sink_buf(output), "[lost events] %llu\n", total);
+}
+
 static void finish(struct output *output, const struct summary *summary)
 {
-	if (summary_lost(summary))
-		buf_printf(sink_buf(output), "[lost events] %llu\n", summary_lost(summary));
+	if (summary->lost_in_input)
+		losses(output, summary->lost_by, summary_lost(summary));
+	else
+		output_losses(output, summary->lost_by);
 }
 
 static void release(struct output *output)
@@ -59,6 +66,7 @@ const struct sink folded_sink = {
 	.state_size = sizeof(struct profile),
 	.record = record,
 	.end = end,
+	.losses = losses,
 	.finish = finish,
 	.release = release,
 };

@@ -7,8 +7,9 @@
 
 #define TEXT_MAX 8192
 
-const char *const severity_names[] = { "info", "warning", "critical" };
-const char *const section_titles[SECTIONS] = { "Checklist", "Where time goes", "Checks" };
+const char *const incident_severity_names[] = { "info", "warning", "critical" };
+const char *const incident_section_titles[SECTIONS] = { "What changed", "Checklist",
+							"Where time goes", "Checks" };
 
 const char *incident_text(struct incident *incident, const char *format, ...)
 {
@@ -32,6 +33,9 @@ void incident_drop_finding(struct incident *incident)
 {
 	struct finding *finding = incident->findings.at[--incident->findings.len];
 
+	vec_for_each(victim, &finding->victims)
+		vec_free(victim);
+	vec_free(&finding->victims);
 	vec_free(&finding->subject);
 	vec_free(&finding->evidence);
 	vec_free(&finding->next);
@@ -45,25 +49,102 @@ struct line *incident_add_line(struct incident *incident, enum section section, 
 	return *vec_last(&incident->lines);
 }
 
+void line_add_value(struct line *line, const char *text, bool alarming)
+{
+	vec_push(&line->values, (struct value){ text, alarming });
+}
+
+static const struct table changes_table = { TABLE_COLUMNS(
+	{ "Measure", "#", "MEASURE", -56, .is_text = true }, { "Before", " #", "BEFORE", 16 },
+	{ "During", " #!", "DURING", 16 }) };
+
+struct line *incident_add_change(struct incident *incident, const char *what, const char *before,
+				 const char *during, bool alarming)
+{
+	struct line *line = incident_add_line(incident, SECTION_CHANGES, NULL);
+
+	line->table = &changes_table;
+	line_add_value(line, what, false);
+	line_add_value(line, before, false);
+	line_add_value(line, during, alarming);
+	return line;
+}
+
+bool incident_has_section(const struct incident *incident, enum section section)
+{
+	vec_for_each(line, &incident->lines)
+		if ((*line)->section == section)
+			return true;
+	return section != SECTION_CHANGES;
+}
+
 void incident_free(struct incident *incident)
 {
 	while (incident->findings.len)
 		incident_drop_finding(incident);
 	vec_for_each(line, &incident->lines) {
 		vec_free(&(*line)->facts);
+		vec_free(&(*line)->values);
 		free(*line);
 	}
 	vec_for_each(figure, &incident->latencies) {
 		vec_free(&(*figure)->columns);
 		free(*figure);
 	}
-	vec_for_each(flame, &incident->flames)
-		buf_free(&flame->page);
+	vec_free(&incident->notes);
+	vec_free(&incident->next);
 	vec_free(&incident->findings);
 	vec_free(&incident->lines);
 	vec_free(&incident->latencies);
 	vec_free(&incident->flames);
 	dict_free(&incident->texts);
+}
+
+static const char *name_of(const fact_vec *process)
+{
+	const struct cell *name = fact_named(process, "comm") ?: fact_named(process, "cgroup");
+
+	return name ? name->text.data : "[unknown]";
+}
+
+static u64 pid_of(const fact_vec *process)
+{
+	const struct cell *pid = fact_named(process, "pid");
+
+	return pid ? pid->uint : 0;
+}
+
+/* Those of one name share an entry, which the first of them makes. */
+static void write_victim(struct buf *list, const struct finding *finding, const fact_vec *victim)
+{
+	size_t more = 0;
+
+	vec_for_each(other, &finding->victims) {
+		if (other == victim || !streq(name_of(other), name_of(victim)))
+			continue;
+		if (other < victim)
+			return;
+		more++;
+	}
+	buf_join(list, ", ", name_of(victim));
+	if (pid_of(victim) && more)
+		buf_printf(list, " (%llu and %zu more)", pid_of(victim), more);
+	else if (pid_of(victim))
+		buf_printf(list, " (%llu)", pid_of(victim));
+}
+
+void finding_write_victims(struct buf *out, const struct finding *finding)
+{
+	struct buf list = {};
+
+	if (finding->victims.len == 1 && pid_of(finding->victims.at) == pid_of(&finding->subject))
+		return;
+	vec_for_each(victim, &finding->victims)
+		write_victim(&list, finding, victim);
+	if (list.len)
+		buf_printf(out, "Held up: %s%s.", buf_str(&list),
+			   finding->victims_truncated ? ", and others" : "");
+	buf_free(&list);
 }
 
 void fact_text(fact_vec *facts, const char *key, const char *text)

@@ -1,196 +1,212 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* An incident as one page with no outside references. Its flame graphs are pages within it. */
-#include "common/out/sink.h"
+/*
+ * An incident as one page with no outside references. It is whole without its script, which only
+ * copies and reads out values. Its flame graphs are pages within it.
+ */
+#include "common/out/incident_page.h"
 
-#include "common/base/embed.h"
-#include "common/base/escape.h"
-#include "common/out/incident.h"
+#include <ctype.h>
+
+#include "common/out/flame.h"
 #include "common/out/text.h"
 
-#define ROW_HEIGHT 16
-#define AXIS_WIDTH 70
-#define MAP_WIDTH 640
-#define BARS_X (AXIS_WIDTH + MAP_WIDTH + 24)
-#define BARS_WIDTH 220
+/* A thread is idle if it was in interruptible sleep for this much of the window. */
+#define IDLE_PERCENT 95
 
-EMBED(incident_head, "common/out/incident.html");
+PAGE_PART(incident_style, "incident.css.gz");
+PAGE_PART(incident_script, "incident.js.gz");
 
-static void write_element(struct buf *out, const char *tag, const char *text)
-{
-	buf_printf(out, "<%s>", tag);
-	escape_xml(out, text, strlen(text));
-	buf_printf(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
-}
-
-/* For text that is inert already, and whose lines must stay lines. */
-static void write_quoted(struct buf *out, const struct buf *text)
-{
-	for (size_t i = 0; i < text->len; i++) {
-		char byte = text->data[i];
-
-		if (byte == '&' || byte == '"' || byte == '<')
-			buf_puts(out, byte == '&' ? "&amp;" : byte == '"' ? "&quot;" : "&lt;");
-		else
-			buf_putc(out, byte);
-	}
-}
-
-static void write_finding(struct buf *out, const struct finding *finding)
-{
-	const char *severity = severity_names[finding->severity];
-
-	buf_printf(out, "<article class=\"%s\">\n<b>%s</b> <i>%s</i>\n", severity, severity,
-		   finding->kind);
-	write_element(out, "h3", finding->title);
-	write_element(out, "p", finding->detail);
-	if (finding->follows_from)
-		buf_printf(out, "<p>It may follow from the %s above.</p>\n", finding->follows_from);
-	vec_for_each(command, &finding->next)
-		write_element(out, "code", *command);
-	buf_puts(out, "</article>\n");
-}
-
-/* Row 0 is below 2 us; row N starts at 2^N us. */
-static void write_row_range(struct buf *out, int row)
-{
-	write_amount(out, row ? NS_PER_US << row : 0, UNIT_NS);
-	buf_puts(out, " to ");
-	write_amount(out, 2 * NS_PER_US << row, UNIT_NS);
-}
-
-struct extent {
-	u64 totals[HEAT_ROWS], largest_total, largest_cell;
-	int low, high;
+struct page {
+	const struct incident *incident;
+	struct buf links, sections;
+	struct buf contents; /* of the next section */
+	struct buf notes;
+	size_t count;
 };
 
-static struct extent measure(const struct latency_figure *figure)
+/* One without contents is left out. */
+static void end_section(struct page *page, const char *title)
 {
-	struct extent extent = { .low = HEAT_ROWS };
-
-	vec_for_each(column, &figure->columns) {
-		for (int row = 0; row < HEAT_ROWS; row++) {
-			if (!column->counts[row])
-				continue;
-			extent.totals[row] += column->counts[row];
-			extent.largest_total = MAX(extent.largest_total, extent.totals[row]);
-			extent.largest_cell = MAX(extent.largest_cell, column->counts[row]);
-			extent.low = MIN(extent.low, row);
-			extent.high = MAX(extent.high, row);
-		}
-	}
-	return extent;
+	if (!page->contents.len)
+		return;
+	buf_printf(&page->links, "<a href=\"#section%zu\">%s</a>\n", ++page->count, title);
+	buf_printf(&page->sections, "<section id=\"section%zu\">\n<h2>%s</h2>\n%s</section>\n",
+		   page->count, title, buf_str(&page->contents));
+	page->contents.len = 0;
 }
 
-/* Shades follow the logarithm, so that one outlier shows beside a million others. */
-static void write_cells(struct buf *out, const struct latency_figure *figure,
-			const struct extent *extent, int row, int y)
+static void add_tables(struct page *page, enum section section)
 {
-	double scale = MAP_WIDTH / (double)MAX(vec_last(&figure->columns)->end_ns, 1);
-	u64 start = 0;
-
-	vec_for_each(column, &figure->columns) {
-		u64 count = column->counts[row];
-
-		if (count) {
-			buf_printf(
-				out,
-				"<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" opacity=\"%.2f\"><title>%llu of ",
-				AXIS_WIDTH + (double)start * scale, y,
-				(double)(column->end_ns - start) * scale, ROW_HEIGHT,
-				0.15 + 0.85 * (double)log2_floor(count) /
-						(double)MAX(log2_floor(extent->largest_cell), 1),
-				count);
-			write_row_range(out, row);
-			buf_printf(out, ", at %.1f s</title></rect>\n",
-				   (double)column->end_ns / NS_PER_SEC);
-		}
-		start = column->end_ns;
-	}
+	incident_write_tables(&page->contents, page->incident, section);
+	end_section(page, incident_section_titles[section]);
 }
 
-static void write_figure(struct buf *out, const struct latency_figure *figure)
+static void add_charts(struct page *page)
 {
-	struct extent extent = measure(figure);
-	int bottom = (extent.high - extent.low + 1) * ROW_HEIGHT;
+	incident_write_charts(&page->contents, page->incident);
+	end_section(page, "Latency over time");
+	vec_for_each(figure, &page->incident->latencies)
+		if (!(*figure)->hist.count)
+			buf_printf(&page->notes, "<li>%s: %s, so there is no chart</li>\n",
+				   (*figure)->title,
+				   (*figure)->failed ? "not traced" : "there were none");
+}
 
-	write_element(out, "h3", figure->title);
-	if (!figure->hist.count) {
-		buf_puts(out,
-			 figure->failed ? "<p>Not traced.</p>\n" : "<p>There were none.</p>\n");
+static bool is_party(const fact_vec *party, const struct flame_task *task)
+{
+	const struct cell *pid = fact_named(party, "pid"), *comm = fact_named(party, "comm");
+
+	return (pid && pid->uint == task->pid) || (comm && streq(comm->text.data, task->name));
+}
+
+/* A hung thread looks idle, so those that a finding names stay. */
+static bool is_idle(const struct incident *incident, const struct flame_task *task, u64 window)
+{
+	if (!task->asleep || task->asleep < window / 100 * IDLE_PERCENT)
+		return false;
+	vec_for_each(finding, &incident->findings) {
+		if (is_party(&(*finding)->subject, task))
+			return false;
+		vec_for_each(victim, &(*finding)->victims)
+			if (is_party(victim, task))
+				return false;
+	}
+	return true;
+}
+
+/* Returns how many there are. */
+static size_t leave_out_idle_threads(const struct incident *incident, struct flame *flame,
+				     u64 span_ns)
+{
+	struct flame_task *task;
+	u64 window = span_ns / 10 * 9;
+	size_t count = 0;
+
+	/* On a slow host the tracer's window falls short of the report's, and the longest sleep
+	 * tells it. */
+	dict_for_each(task, &flame->samples.tasks)
+		window = MAX(window, MIN(task->asleep, span_ns));
+	dict_for_each(task, &flame->samples.tasks) {
+		if (!task->left_out && is_idle(incident, task, window)) {
+			task->left_out = true;
+			flame->profile.totals[SIDE_NOW] -= task->value;
+		}
+		count += task->left_out;
+	}
+	return count;
+}
+
+static void add_flame(struct page *page, const struct flame_figure *figure)
+{
+	struct summary summary = { .duration_ns = figure->span_ns ?: page->incident->span_ns,
+				   .lost_by = { figure->lost } };
+	struct flame *flame = figure->output->state;
+	size_t idle = leave_out_idle_threads(page->incident, flame, summary.duration_ns);
+	struct buf graph = {};
+
+	if (!flame->profile.totals[SIDE_NOW]) {
+		buf_printf(&page->notes, "<li>%s: left out, as %s</li>\n", figure->title,
+			   idle ? "every thread was idle" : "there were no stacks");
 		return;
 	}
-	buf_printf(out, "<p>count %llu", figure->hist.count);
-	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
-		buf_printf(out, ", %s ", percentiles[i].name);
-		write_amount(out, hist_percentile(&figure->hist, percentiles[i].permille), UNIT_NS);
-	}
-	buf_puts(out, ", max ");
-	write_amount(out, figure->hist.max, UNIT_NS);
-	buf_printf(
-		out,
-		"</p>\n<svg viewBox=\"0 0 1040 %d\" role=\"img\" aria-label=\"Heat map and histogram\">\n<rect class=\"frame\" x=\"%d\" width=\"%d\" height=\"%d\"/>\n",
-		bottom + 20, AXIS_WIDTH, MAP_WIDTH, bottom);
-	for (int row = extent.high, y = 0; row >= extent.low; row--, y += ROW_HEIGHT) {
-		double width =
-			BARS_WIDTH * (double)extent.totals[row] / (double)extent.largest_total;
-
-		buf_printf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">", AXIS_WIDTH - 6,
-			   y + 12);
-		write_amount(out, row ? NS_PER_US << row : 0, UNIT_NS);
-		buf_puts(out, "</text>\n");
-		write_cells(out, figure, &extent, row, y);
+	if (idle)
 		buf_printf(
-			out,
-			"<rect class=\"bar\" x=\"%d\" y=\"%d\" width=\"%.1f\" height=\"%d\"/><text x=\"%.1f\" y=\"%d\">%llu</text>\n",
-			BARS_X, y + 1, width, ROW_HEIGHT - 2, BARS_X + width + 4, y + 12,
-			extent.totals[row]);
-	}
-	buf_printf(
-		out,
-		"<text x=\"%d\" y=\"%d\">0 s</text><text x=\"%d\" y=\"%d\" text-anchor=\"end\">%.1f s</text><text x=\"%d\" y=\"%d\">in all</text>\n</svg>\n",
-		AXIS_WIDTH, bottom + 14, AXIS_WIDTH + MAP_WIDTH, bottom + 14,
-		(double)vec_last(&figure->columns)->end_ns / NS_PER_SEC, BARS_X, bottom + 14);
+			&page->contents,
+			"<p class=\"aside\">Without %zu idle thread%s, which slept for %d%% of the time or more.</p>\n",
+			idle, plural(idle), IDLE_PERCENT);
+	figure->output->started =
+		page->incident->began_at + figure->start_ns - figure->output->realtime_offset;
+	flame_write_page(&graph, figure->output, &summary);
+	buf_printf(&page->contents, "<iframe title=\"%s\" srcdoc=\"", figure->title);
+	page_write_quoted(&page->contents, &graph);
+	buf_puts(&page->contents, "\"></iframe>\n");
+	end_section(page, figure->title);
+	buf_free(&graph);
 }
 
-static void write_section(struct buf *out, const struct incident *incident, enum section section)
+static void add_sections(struct page *page)
+{
+	const struct incident *incident = page->incident;
+
+	incident_write_findings(&page->contents, incident);
+	end_section(page, "Other findings");
+	add_tables(page, SECTION_CHANGES);
+	add_tables(page, SECTION_TIME);
+	add_charts(page);
+	add_tables(page, SECTION_CHECKLIST);
+	vec_for_each(flame, &incident->flames)
+		add_flame(page, flame);
+	incident_write_checks(&page->contents, incident);
+	end_section(page, incident_section_titles[SECTION_CHECKS]);
+	vec_for_each(note, &incident->notes)
+		page_write_element(&page->notes, "li", *note);
+	if (page->notes.len)
+		buf_printf(&page->contents, "<ul class=\"notes\">\n%s</ul>\n",
+			   buf_str(&page->notes));
+	end_section(page, "Notes");
+}
+
+/* Percent-encoded, so that it can only name a file. */
+static void write_timeline_link(struct buf *out, const char *name)
+{
+	buf_puts(out, "<span>Timeline: <a download href=\"");
+	for (const char *byte = name; *byte; byte++)
+		buf_printf(out, isalnum((u8)*byte) || strchr("-_.", *byte) ? "%c" : "%%%02X",
+			   (u8)*byte);
+	buf_puts(out, "\">");
+	page_write_text(out, name);
+	buf_puts(out, "</a>, which Perfetto opens</span>\n");
+}
+
+static void write_recording(struct buf *out, const struct incident *incident)
+{
+	if (!incident->trigger && !incident->timeline)
+		return;
+	buf_puts(out, "<p class=\"recording\">");
+	if (incident->trigger) {
+		buf_puts(out, "<span><b>Trigger</b> at ");
+		incident_write_clock(out, incident, incident->trigger_ns, 2);
+		buf_puts(out, " UTC: ");
+		page_write_text(out, incident->trigger);
+		buf_puts(out, "</span>\n");
+	}
+	if (incident->timeline)
+		write_timeline_link(out, incident->timeline);
+	buf_puts(out, "</p>\n");
+}
+
+static void write_header(struct buf *out, const struct incident *incident)
 {
 	struct buf text = {};
 
-	text_write_section(&text, incident, section);
-	write_element(out, "h2", section_titles[section]);
-	buf_puts(out, "<pre>");
-	write_quoted(out, &text);
-	buf_puts(out, "</pre>\n");
+	buf_puts(out, "<header>\n");
+	page_write_element(out, "p", incident->heading);
+	text_write_incident(&text, incident);
+	buf_puts(out, "<pre hidden>");
+	page_write_quoted(out, &text);
+	buf_puts(
+		out,
+		"</pre><button type=\"button\" class=\"copy\" hidden>Copy as text</button>\n</header>\n");
 	buf_free(&text);
 }
 
 static void record(struct output *output, const struct view *view, const struct record *record)
 {
-	const struct incident *incident = record->incident;
+	struct page page = { record->incident };
 	struct buf *out = sink_buf(output);
 
-	buf_puts(out, incident_head);
-	write_element(out, "title", incident->heading);
-	buf_puts(out, "</head>\n<body>\n");
-	write_element(out, "h1", incident->heading);
-	write_element(out, "h2", "Findings");
-	vec_for_each(finding, &incident->findings)
-		write_finding(out, *finding);
-	if (!incident->findings.len)
-		write_element(out, "p", incident->if_no_findings);
-	for (int section = 0; section < SECTIONS; section++)
-		write_section(out, incident, section);
-	if (incident->latencies.len)
-		write_element(out, "h2", "Latency over time");
-	vec_for_each(figure, &incident->latencies)
-		write_figure(out, *figure);
-	vec_for_each(flame, &incident->flames) {
-		write_element(out, "h2", flame->title);
-		buf_printf(out, "<iframe title=\"%s\" srcdoc=\"", flame->title);
-		write_quoted(out, &flame->page);
-		buf_puts(out, "\"></iframe>\n");
-	}
-	buf_puts(out, "</body>\n</html>\n");
+	add_sections(&page);
+	page_begin(out, page.incident->heading, incident_style);
+	write_header(out, page.incident);
+	incident_write_verdict(out, page.incident);
+	write_recording(out, page.incident);
+	buf_printf(out, "<nav aria-label=\"Sections\">\n%s</nav>\n%s", buf_str(&page.links),
+		   buf_str(&page.sections));
+	page_end(out, incident_script);
+	buf_free(&page.links);
+	buf_free(&page.sections);
+	buf_free(&page.contents);
+	buf_free(&page.notes);
 }
 
 const struct sink incident_page_sink = {

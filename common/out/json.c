@@ -4,6 +4,7 @@
 
 #include <sys/utsname.h>
 
+#include "common/base/clock.h"
 #include "common/base/escape.h"
 #include "common/base/version.h"
 #include "common/out/incident.h"
@@ -54,7 +55,7 @@ static void add_string(struct buf *out, const char *key, const char *text)
 static void add_time(struct buf *out, const char *key, u64 realtime)
 {
 	add_raw(out, key, "\"");
-	write_time(out, realtime);
+	cell_write_time(out, realtime);
 	buf_putc(out, '"');
 }
 
@@ -81,7 +82,7 @@ static void add_cell(struct buf *out, const char *key, const struct cell *cell)
 		escape_json(out, cell->text.data, cell->text.size);
 	} else if (cell->type == CELL_WORDS) {
 		buf_putc(out, '[');
-		for (rest = cell->text; words_next(&rest, &word);) {
+		for (rest = cell->text; cell_words_next(&rest, &word);) {
 			add_comma(out);
 			escape_json(out, word.data, word.size);
 		}
@@ -99,8 +100,9 @@ static void add_hist(struct buf *out, const struct hist *hist, enum unit unit)
 	add_u64(out, "count", hist->count);
 	add_u64(out, "sum", hist->sum);
 	add_u64(out, "max", hist->max);
-	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
-		add_u64(out, percentiles[i].name, hist_percentile(hist, percentiles[i].permille));
+	for (size_t i = 0; i < ARRAY_SIZE(cell_percentiles); i++)
+		add_u64(out, cell_percentiles[i].name,
+			hist_percentile(hist, cell_percentiles[i].permille));
 	add_raw(out, "buckets", "[");
 	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++) {
 		if (!hist->counts[bucket])
@@ -116,19 +118,24 @@ static void add_hist(struct buf *out, const struct hist *hist, enum unit unit)
 
 static void add_frames(struct buf *out, const char *key, const struct frames *frames)
 {
-	static const char *const kinds[FRAME_KINDS] = { "native", "kernel", "jit", "python",
-							"label" };
-
 	add_raw(out, key, "[");
 	for (size_t i = 0; i < frames->len; i++) {
 		const struct frame *frame = frames->at[i];
 
 		open_item(out);
 		add_string(out, "name", frame->name);
-		add_string(out, "module", frame->path ? frame_module(frame) : "");
+		if (frame->qualifier && *frame->qualifier)
+			add_string(out, "qualifier", frame->qualifier + (*frame->qualifier == ' '));
+		add_string(out, "module", frame_module(frame) ?: "");
 		add_key(out, "offset");
 		buf_printf(out, "\"0x%llx\"", frame->offset);
-		add_string(out, "kind", kinds[frame->kind]);
+		add_string(out, "kind", frame_formats[frame->kind].name);
+		if (frame->file)
+			add_string(out, "file", frame->file);
+		if (frame->line)
+			add_u64(out, "line", frame->line);
+		if (frame->inlined)
+			add_bool(out, "inlined", true);
 		buf_putc(out, '}');
 	}
 	buf_putc(out, ']');
@@ -176,33 +183,52 @@ static void add_facts(struct buf *out, const fact_vec *facts)
 		add_cell(out, fact->key, &fact->value);
 }
 
+static void close_with_commands(struct buf *out, const char *const *commands, size_t count)
+{
+	add_raw(out, "next", "[");
+	for (size_t i = 0; i < count; i++) {
+		add_comma(out);
+		escape_json(out, commands[i], strlen(commands[i]));
+	}
+	buf_puts(out, "]}\n");
+}
+
 static void write_finding(struct buf *out, const struct finding *finding)
 {
 	open_record(out, "finding");
 	add_string(out, "kind", finding->kind);
-	add_string(out, "severity", severity_names[finding->severity]);
+	add_string(out, "severity", incident_severity_names[finding->severity]);
 	add_string(out, "title", finding->title);
 	add_string(out, "detail", finding->detail);
 	add_u64(out, "cost_ns", finding->cost_ns);
-	add_string(out, "follows_from", finding->follows_from);
+	add_string(out, "follows_from", finding->cause ? finding->cause->kind : NULL);
 	add_raw(out, "subject", "{");
 	add_facts(out, &finding->subject);
 	buf_putc(out, '}');
+	add_raw(out, "victims", "[");
+	vec_for_each(victim, &finding->victims) {
+		add_comma(out);
+		buf_putc(out, '{');
+		add_facts(out, victim);
+		buf_putc(out, '}');
+	}
+	buf_putc(out, ']');
+	add_raw(out, "victims_truncated", finding->victims_truncated ? "true" : "false");
 	add_raw(out, "evidence", "{");
 	add_facts(out, &finding->evidence);
 	buf_putc(out, '}');
-	add_raw(out, "next", "[");
-	vec_for_each(command, &finding->next) {
-		add_comma(out);
-		escape_json(out, *command, strlen(*command));
-	}
-	buf_puts(out, "]}\n");
+	close_with_commands(out, finding->next.at, finding->next.len);
 }
 
 static void write_incident(struct buf *out, const struct incident *incident)
 {
 	vec_for_each(finding, &incident->findings)
 		write_finding(out, *finding);
+	if (!incident->findings.len) {
+		open_record(out, "no_findings");
+		add_string(out, "detail", incident->if_no_findings);
+		close_with_commands(out, incident->next.at, incident->next.len);
+	}
 	vec_for_each(line, &incident->lines) {
 		if (!(*line)->type)
 			continue;
@@ -223,6 +249,48 @@ static void add_event_header(struct output *output, const struct event_header *h
 	escape_json(out, header->comm, strnlen(header->comm, sizeof(header->comm)));
 }
 
+static bool are_grouped(const struct column *a, const struct column *b)
+{
+	return a->group && b->group && streq(a->group, b->group);
+}
+
+/* Returns the group's last column. */
+static const struct column *add_group(struct buf *out, const struct view *view,
+				      const struct column *first, const struct record *record)
+{
+	bool is_null = cell_read(view, first, record).type == CELL_NULL;
+	const struct column *column = first;
+
+	add_raw(out, first->group, is_null ? "null" : "{");
+	for (; are_grouped(first, column); column++) {
+		struct cell cell = cell_read(view, column, record);
+
+		if (!is_null)
+			add_cell(out, column->key + strlen(column->group) + 1, &cell);
+	}
+	buf_puts(out, is_null ? "" : "}");
+	return column - 1;
+}
+
+static void add_columns(struct output *output, const struct view *view, const struct record *record)
+{
+	struct buf *out = sink_buf(output);
+
+	column_for_each(column, view) {
+		struct cell cell;
+
+		if (!column->key)
+			continue;
+		cell = cell_read(view, column, record);
+		if (column->group)
+			column = add_group(out, view, column, record);
+		else if (column->type == COL_TIME)
+			add_time(out, column->key, cell.uint + output->realtime_offset);
+		else
+			add_cell(out, column->key, &cell);
+	}
+}
+
 static void record(struct output *output, const struct view *view, const struct record *record)
 {
 	static const char *const types[] = { "event", "row", "hist", "stack" };
@@ -232,7 +300,7 @@ static void record(struct output *output, const struct view *view, const struct 
 		write_incident(out, record->incident);
 		return;
 	}
-	open_record(out, types[view->kind]);
+	open_record(out, view->type ?: types[view->kind]);
 	if (output->nr_views > 1)
 		add_string(out, "tool", view->tool);
 	if (view->kind == RECORD_EVENT)
@@ -241,17 +309,7 @@ static void record(struct output *output, const struct view *view, const struct 
 		add_time(out, "time", output->report_time);
 	if (record->other)
 		add_bool(out, "other", true);
-	column_for_each(column, view) {
-		struct cell cell;
-
-		if (!column->key)
-			continue;
-		cell = cell_read(view, column, record);
-		if (column->type == COL_TIME)
-			add_time(out, column->key, cell.uint + output->realtime_offset);
-		else
-			add_cell(out, column->key, &cell);
-	}
+	add_columns(output, view, record);
 	if (record->hist)
 		add_hist(out, record->hist, view->unit);
 	if (view->kind == RECORD_STACK)
@@ -280,6 +338,22 @@ static void start(struct output *output, const struct view *const *views)
 	buf_free(&tools);
 }
 
+static void losses(struct output *output, const u64 lost_by[LOSS_REASONS], u64 total)
+{
+	struct buf *out = sink_buf(output);
+
+	for (int reason = 0; reason < LOSS_REASONS; reason++) {
+		if (!lost_by[reason])
+			continue;
+		open_record(out, "lost");
+		add_time(out, "time",
+			 output->periodic ? output->report_time : clock_ns(CLOCK_REALTIME));
+		add_string(out, "reason", loss_key(reason));
+		add_u64(out, "events", lost_by[reason]);
+		buf_puts(out, "}\n");
+	}
+}
+
 static void finish(struct output *output, const struct summary *summary)
 {
 	struct buf *out = sink_buf(output);
@@ -293,10 +367,14 @@ static void finish(struct output *output, const struct summary *summary)
 	for (int reason = 0; reason < LOSS_REASONS; reason++)
 		add_u64(out, loss_key(reason), summary->lost_by[reason]);
 	buf_putc(out, '}');
+	add_u64(out, "in_flight", summary->in_flight.count);
+	add_u64(out, "in_flight_max_ns", summary->in_flight.max_ns);
+	if (summary->has_retries)
+		add_u64(out, "retries", summary->retries);
 	if (summary->stacks.len) {
 		add_raw(out, "stacks", "{");
-		vec_for_each(tally, &summary->stacks)
-			add_u64(out, tally->name, tally->count);
+		vec_for_each(entry, &summary->stacks)
+			add_u64(out, entry->name, entry->count);
 		buf_putc(out, '}');
 	}
 	add_raw(out, "notes", "[");
@@ -311,5 +389,6 @@ const struct sink json_sink = {
 	.kinds = ALL_KINDS,
 	.start = start,
 	.record = record,
+	.losses = losses,
 	.finish = finish,
 };

@@ -2,8 +2,8 @@
 #include "common/out/metrics.h"
 
 #include "common/base/escape.h"
-#include "common/out/cell.h"
-#include "common/out/flat.h"
+#include "common/profile/flat.h"
+#include "common/record/cell.h"
 
 /* Every histogram has the same bounds, or quantiles over several hosts would be wrong. */
 #define BOUND_ROWS 27
@@ -28,23 +28,23 @@ static bool is_value(const struct column *column)
 
 static void add_label(struct buf *labels, const char *key, const struct cell *cell, bool bounded)
 {
-	struct buf value = {}, inert = {};
+	struct buf value = {}, escaped = {};
 
 	cell_write(&value, cell);
-	escape_text(&inert, value.data, value.len);
-	if (bounded && utf8_length(inert.data, inert.len) > LABEL_LENGTH_MAX) {
-		inert.len = utf8_prefix(buf_str(&inert), LABEL_LENGTH_MAX);
-		buf_puts(&inert, "...");
+	escape_text(&escaped, value.data, value.len);
+	if (bounded && utf8_length(escaped.data, escaped.len) > LABEL_LENGTH_MAX) {
+		escaped.len = utf8_prefix(buf_str(&escaped), LABEL_LENGTH_MAX);
+		buf_puts(&escaped, "...");
 	}
 	/* To Prometheus, an empty label is no label. */
-	if (inert.len) {
+	if (escaped.len) {
 		buf_join(labels, ",", key);
 		buf_putc(labels, '=');
 		/* With the control bytes gone, JSON's escapes are the ones that it knows. */
-		escape_json(labels, inert.data, inert.len);
+		escape_json(labels, escaped.data, escaped.len);
 	}
 	buf_free(&value);
-	buf_free(&inert);
+	buf_free(&escaped);
 }
 
 static void add_stack_label(struct buf *labels, const struct view *view, const struct stack *stack)
@@ -53,7 +53,7 @@ static void add_stack_label(struct buf *labels, const struct view *view, const s
 	struct buf frames = {};
 
 	flat_set(&flat, stack, &view->style);
-	flat_write(&frames, &flat, false);
+	flat_write(&frames, &flat, &(struct stack_style){ .lines = view->style.lines });
 	add_label(labels, "stack", &(struct cell){ CELL_TEXT, .text = { frames.data, frames.len } },
 		  false);
 	buf_free(&frames);
@@ -110,13 +110,18 @@ static void add_hist(struct series *series, const struct hist *hist, enum unit u
 	series->count += hist->count;
 	series->sum += hist->sum;
 	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++) {
+		u64 on_edge;
 		u32 row;
 
 		if (!hist->counts[bucket])
 			continue;
 		row = unit_is_linear(unit) ? bucket : hist_bucket_row(bucket, hist->scale);
+		/* A text row includes its start, and Prometheus's bucket its end. */
+		on_edge = unit_is_linear(unit) ? 0 : hist_count_on_edge(hist, bucket);
+		if (on_edge && row <= BOUND_ROWS)
+			series->rows[row - 1] += on_edge;
 		if (row < BOUND_ROWS)
-			series->rows[row] += hist->counts[bucket];
+			series->rows[row] += hist->counts[bucket] - on_edge;
 	}
 }
 
@@ -282,12 +287,14 @@ void metrics_write_loss_heading(struct buf *out)
 			      "events that the other metrics leave out");
 }
 
-void metrics_write_losses(struct buf *out, const char *tool, const u64 lost_by[LOSS_REASONS])
+void metrics_write_losses(struct buf *out, const char *tool, const char *tools,
+			  const u64 lost_by[LOSS_REASONS])
 {
 	for (int reason = 0; reason < LOSS_REASONS; reason++) {
-		buf_puts(out, "bpflight_lost_total{");
-		if (tool)
-			buf_printf(out, "tool=\"%s\",", tool);
-		buf_printf(out, "reason=\"%s\"} %llu\n", loss_key(reason), lost_by[reason]);
+		buf_printf(out, "bpflight_lost_total{tool=\"%s\",reason=\"%s\"", tool,
+			   loss_key(reason));
+		if (tools)
+			buf_printf(out, ",tools=\"%s\"", tools);
+		buf_printf(out, "} %llu\n", lost_by[reason]);
 	}
 }

@@ -4,7 +4,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/dict.h"
-#include "common/out/schema.h"
+#include "common/record/schema.h"
 
 struct metrics {
 	const struct view *view;
@@ -23,7 +23,14 @@ void metrics_write(struct metrics *metrics, struct buf *out);
 void metrics_expire(struct metrics *metrics, u64 age);
 void metrics_free(struct metrics *metrics);
 
+/* Replaces a file for node_exporter by the text, which this frees. */
+int metrics_save(const char *path, struct buf *text);
+
 void metrics_write_heading(struct buf *out, const char *name, const char *type, const char *help);
 void metrics_write_loss_heading(struct buf *out);
-/* `tool` may be NULL. */
-void metrics_write_losses(struct buf *out, const char *tool, const u64 lost_by[LOSS_REASONS]);
+/*
+ * node_exporter merges a directory's files, so no two may have the same labels. `tools`, or NULL,
+ * tells one export from another.
+ */
+void metrics_write_losses(struct buf *out, const char *tool, const char *tools,
+			  const u64 lost_by[LOSS_REASONS]);

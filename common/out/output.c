@@ -4,33 +4,35 @@
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/out/hottest.h"
+#include "common/profile/query.h"
 #include "common/sys/host.h"
 
-#define FLUSH_SIZE (256 << 10)
-
-const char *const format_names[] = {
-	"text", "json", "csv", "prom", "folded", "html", "svg", "pprof", NULL,
+const char *const output_format_names[] = {
+	"text", "json",	 "csv",	     "prom",	    "folded", "html",
+	"svg",	"pprof", "perfetto", "perf-script", NULL,
 };
 
 static const struct sink *const sinks[] = {
-	&text_sink,   &json_sink, &csv_sink, &prom_sink,
-	&folded_sink, &html_sink, &svg_sink, &pprof_sink,
+	&text_sink, &json_sink, &csv_sink,   &prom_sink,     &folded_sink,
+	&html_sink, &svg_sink,	&pprof_sink, &perfetto_sink, &perf_script_sink,
 };
 
-static enum format format_by_ending(const char *path)
+static enum format format_by_extension(const char *path)
 {
 	static const struct {
-		const char *ending;
+		const char *extension;
 		enum format format;
-	} endings[] = {
-		{ ".json", FORMAT_JSON }, { ".jsonl", FORMAT_JSON },	{ ".csv", FORMAT_CSV },
-		{ ".prom", FORMAT_PROM }, { ".folded", FORMAT_FOLDED }, { ".html", FORMAT_HTML },
-		{ ".svg", FORMAT_SVG },	  { ".pb.gz", FORMAT_PPROF },	{ ".pprof", FORMAT_PPROF },
+	} extensions[] = {
+		{ ".json", FORMAT_JSON },     { ".jsonl", FORMAT_JSON },
+		{ ".csv", FORMAT_CSV },	      { ".prom", FORMAT_PROM },
+		{ ".folded", FORMAT_FOLDED }, { ".html", FORMAT_HTML },
+		{ ".svg", FORMAT_SVG },	      { ".pb.gz", FORMAT_PPROF },
+		{ ".pprof", FORMAT_PPROF },   { ".pftrace", FORMAT_PERFETTO },
 	};
 
-	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++)
-		if (has_suffix(path, endings[i].ending))
-			return endings[i].format;
+	for (size_t i = 0; path && i < ARRAY_SIZE(extensions); i++)
+		if (has_suffix(path, extensions[i].extension))
+			return extensions[i].format;
 	return FORMAT_TEXT;
 }
 
@@ -49,10 +51,10 @@ int output_choose(struct output *output, const struct output_options *options)
 			continue;
 		if (format != FORMAT_UNSET && format != asked[i])
 			return fail(EUSAGE, "choose one format, not both %s and %s",
-				    format_names[format], format_names[asked[i]]);
+				    output_format_names[format], output_format_names[asked[i]]);
 		format = asked[i];
 	}
-	output->format = format == FORMAT_UNSET ? format_by_ending(options->path) : format;
+	output->format = format == FORMAT_UNSET ? format_by_extension(options->path) : format;
 	output->sink = sinks[output->format];
 	return 0;
 }
@@ -72,13 +74,15 @@ static bool has_metrics(const struct view *view)
 
 static bool can_hold(const struct sink *sink, const struct view *view)
 {
-	/* A histogram's sum is the value of its stack. */
+	/* A histogram's sum is the value of its stack, and so is a row's. */
 	u32 kinds = KIND(view->kind) |
-		    (view->with_stacks && view->kind == RECORD_HIST ? KIND(RECORD_STACK) : 0);
+		    (view->with_stacks && view->kind != RECORD_EVENT ? KIND(RECORD_STACK) : 0);
 
 	if (view->kind == RECORD_INCIDENT && sink == &html_sink)
 		return true;
-	if (view->supplemented)
+	if (sink->needs_times && view->kind != RECORD_EVENT && (!view->timed || view->top))
+		return false;
+	if (view->has_extra_table)
 		return sink->kinds == ALL_KINDS && !sink->one_view;
 	return sink->kinds & kinds &&
 	       !(sink->needs_metrics && view->kind == RECORD_ROW && !has_metrics(view));
@@ -86,7 +90,7 @@ static bool can_hold(const struct sink *sink, const struct view *view)
 
 int output_check(const struct output *output, const struct view *view)
 {
-	const char *name = format_names[output->format];
+	const char *name = output_format_names[output->format];
 	struct buf choices = {};
 	int err;
 
@@ -102,11 +106,11 @@ int output_check(const struct output *output, const struct view *view)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sinks); i++)
 		if (can_hold(sinks[i], view))
-			buf_join(&choices, ", ", format_names[i]);
+			buf_join(&choices, ", ", output_format_names[i]);
 	err = with_fix(fail(EUSAGE, "%s cannot write %s as %s", view->tool,
-			    view->top		 ? "a table of functions"
-			    : view->supplemented ? "a report in two parts"
-						 : "its output",
+			    view->top		    ? "a table of functions"
+			    : view->has_extra_table ? "a report in two parts"
+						    : "its output",
 			    name),
 		       "choose from: %s", buf_str(&choices));
 	buf_free(&choices);
@@ -123,23 +127,25 @@ int output_open(struct output *output, const char *path)
 
 	if (!err && output->sink->binary && output->stream.terminal)
 		return with_fix(fail(EUSAGE, "%s is binary, and the output is a terminal",
-				     format_names[output->format]),
+				     output_format_names[output->format]),
 				"add --output FILE");
 	return err;
 }
 
 void output_start(struct output *output, const struct view *const *views, size_t nr_views)
 {
-	if (views[0]->kind == RECORD_INCIDENT && output->format == FORMAT_HTML)
+	if (nr_views && views[0]->kind == RECORD_INCIDENT && output->format == FORMAT_HTML)
 		output->sink = &incident_page_sink;
 	output->nr_views = nr_views;
 	output->stream.followed = output->periodic;
 	for (size_t i = 0; i < nr_views; i++)
-		output->stream.followed |= views[i]->kind == RECORD_EVENT;
+		output->stream.followed |= views[i]->kind == RECORD_EVENT ||
+					   (views[i]->timed && output->sink->needs_times);
 	output->state = mem_zalloc(output->sink->state_size);
 	output->realtime_offset = host_realtime_offset();
 	output->report_time = clock_ns(CLOCK_REALTIME);
 	output->started = output->report_time - output->realtime_offset;
+	output->losses_to = output->started;
 	if (output->sink->start)
 		output->sink->start(output, views);
 }
@@ -154,14 +160,21 @@ void output_begin(struct output *output, const struct view *view)
 
 void output_record(struct output *output, const struct view *view, const struct record *record)
 {
+	struct record grouped;
+	struct stack stack;
+
 	if (view->top && record->stack) {
-		hottest_add(output->hottest, record->stack);
+		hottest_add(output->hottest, view, record->stack);
 		return;
 	}
+	if (record->stack && view->query && view->query->grouping) {
+		stack = query_regroup(view->query, record->stack);
+		grouped = *record;
+		grouped.stack = &stack;
+		record = &grouped;
+	}
 	output->sink->record(output, view, record);
-	/* A failure here recurs at the caller's next flush. */
-	if (output->stream.regular && stream_backlog(&output->stream) >= FLUSH_SIZE)
-		stream_flush(&output->stream);
+	stream_relieve(&output->stream);
 }
 
 void output_remark(struct output *output, const char *words)
@@ -178,6 +191,20 @@ void output_end(struct output *output, const struct view *view)
 	}
 	if (output->sink->end)
 		output->sink->end(output, view);
+}
+
+void output_losses(struct output *output, const u64 lost_by[LOSS_REASONS])
+{
+	u64 more[LOSS_REASONS], total = 0;
+
+	output->losses_from = output->losses_to;
+	output->losses_to = host_bpf_time();
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		total += more[reason] = lost_by[reason] - output->lost_by[reason];
+	if (!total || !output->sink->losses)
+		return;
+	memcpy(output->lost_by, lost_by, sizeof(output->lost_by));
+	output->sink->losses(output, more, total);
 }
 
 void output_finish(struct output *output, const struct summary *summary)

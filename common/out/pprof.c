@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Gzipped pprof. Protobuf lets fields come in any order, so samples are encoded as they arrive. */
-#include "common/out/pprof.h"
+#include "common/profile/pprof.h"
 
 #include <zlib.h>
 
 #include "common/base/dict.h"
-#include "common/base/escape.h"
-#include "common/out/flat.h"
+#include "common/out/protobuf.h"
 #include "common/out/sink.h"
+#include "common/profile/flat.h"
 
 /* Frames have offsets but no addresses, so each file gets a made-up range of its own. */
 #define MAPPING_BITS 40
@@ -17,36 +17,16 @@ struct mapping {
 };
 
 struct range {
+	u64 base; /* the address of offset 0 */
 	u64 start, limit;
+	u64 as_program; /* the value of the stacks whose outermost program this is */
 };
 
 struct pprof {
-	struct buf profile, item, part, text;
+	struct buf profile, item, part, label, location;
 	struct dict strings, mappings, functions, locations;
 	struct flat flat;
 };
-
-static void put_varint(struct buf *out, u64 value)
-{
-	for (; value >= 0x80; value >>= 7)
-		buf_putc(out, (char)(value | 0x80));
-	buf_putc(out, (char)value);
-}
-
-static void put_number(struct buf *out, u32 field, u64 value)
-{
-	put_varint(out, field << 3 | WIRE_VARINT);
-	put_varint(out, value);
-}
-
-/* Moves `message` into a field. */
-static void put_message(struct buf *out, u32 field, struct buf *message)
-{
-	put_varint(out, field << 3 | WIRE_BYTES);
-	put_varint(out, message->len);
-	buf_add(out, message->data, message->len);
-	message->len = 0;
-}
 
 /* The index of a key in a table, and whether this call put it there. */
 static u64 table_index(struct dict *table, const void *key, size_t size, bool *is_new)
@@ -57,92 +37,129 @@ static u64 table_index(struct dict *table, const void *key, size_t size, bool *i
 	return index;
 }
 
-/* Strings are escaped, as pprof prints them to terminals and protobuf wants UTF-8. */
 static u64 string_index(struct pprof *pprof, const char *text)
 {
 	size_t size = text ? strlen(text) : 0;
 	bool is_new;
 	u64 index = table_index(&pprof->strings, text, size, &is_new);
 
-	if (is_new) {
-		escape_text(&pprof->text, text, size);
-		put_message(&pprof->profile, PROFILE_STRING, &pprof->text);
-	}
+	if (is_new)
+		proto_text(&pprof->profile, PROFILE_STRING, text, size);
 	return index;
 }
 
 static const char *mapping_name(const struct frame *frame)
 {
-	switch (frame->kind) {
-	case FRAME_KERNEL:
-		return PPROF_KERNEL;
-	case FRAME_JIT:
-		return PPROF_JIT;
-	case FRAME_PYTHON:
-		return PPROF_PYTHON;
-	case FRAME_LABEL:
-		return PPROF_LABEL;
-	default:
-		return frame->path;
-	}
+	return frame_formats[frame->kind].mapping ?: frame->module;
 }
 
-/* Returns the mapping's id, and widens it to hold the frame's address. */
-static u64 place(struct pprof *pprof, const struct frame *frame, u64 *address)
+static struct range *range_of(struct pprof *pprof, const struct frame *frame)
 {
 	struct mapping key = { string_index(pprof, mapping_name(frame)),
 			       string_index(pprof, frame->build_id) };
-	struct range *range = dict_put(&pprof->mappings, &key, sizeof(key), sizeof(*range));
-	u64 id = dict_index(range) + 1;
 
-	range->start = id << MAPPING_BITS;
-	*address = range->start + frame->offset % (1ULL << MAPPING_BITS);
+	return dict_put(&pprof->mappings, &key, sizeof(key), sizeof(struct range));
+}
+
+/*
+ * Returns the mapping's id, and widens it to hold the frame's address. It starts exactly at the
+ * segment: lld's may start within the first page, and pprof takes offset 0 for a segment's start.
+ */
+static u64 find_mapping(struct pprof *pprof, const struct frame *frame, u64 *address)
+{
+	struct range *range = range_of(pprof, frame);
+	u64 id = dict_index(range) + 1, start;
+
+	range->base = id << MAPPING_BITS;
+	*address = range->base + frame->offset % (1ULL << MAPPING_BITS);
+	start = MIN(range->base + frame->segment, *address);
+	range->start = range->limit ? MIN(range->start, start) : start;
 	range->limit = MAX(range->limit, (*address | 0xfff) + 1);
 	return id;
 }
 
+static bool is_in_program(const struct frame *frame)
+{
+	const char *name =
+		frame->kind == FRAME_NATIVE && frame->module ? base_name(frame->module) : "";
+
+	return *name && *name != '[' && !has_suffix(name, ".so") && !strstr(name, ".so.");
+}
+
+static void credit_program(struct pprof *pprof, u64 value)
+{
+	vec_for_each(frame, &pprof->flat) {
+		if (is_in_program(frame)) {
+			range_of(pprof, frame)->as_program += value;
+			return;
+		}
+	}
+}
+
 static u64 function_id(struct pprof *pprof, const struct frame *frame)
 {
-	u64 key[] = { string_index(pprof, frame->name),
-		      string_index(pprof, frame->kind == FRAME_PYTHON ? frame->path : NULL) };
+	u64 key[] = { string_index(pprof, frame_label(&pprof->label, frame, false)),
+		      string_index(pprof, frame->file) };
 	bool is_new;
 	u64 id = table_index(&pprof->functions, key, sizeof(key), &is_new) + 1;
 
 	if (is_new) {
-		put_number(&pprof->item, FUNCTION_ID, id);
-		put_number(&pprof->item, FUNCTION_NAME, key[0]);
-		put_number(&pprof->item, FUNCTION_FILE, key[1]);
-		put_message(&pprof->profile, PROFILE_FUNCTION, &pprof->item);
+		proto_number(&pprof->item, FUNCTION_ID, id);
+		proto_number(&pprof->item, FUNCTION_NAME, key[0]);
+		proto_number(&pprof->item, FUNCTION_FILE, key[1]);
+		proto_message(&pprof->profile, PROFILE_FUNCTION, &pprof->item);
 	}
 	return id;
 }
 
-static u64 location_id(struct pprof *pprof, const struct frame *frame)
+/* One location for a function and those inlined into it. Its encoding, less the id, is its key. */
+static u64 location_id(struct pprof *pprof, const struct frame *frames, size_t count)
 {
-	struct {
-		u64 mapping, address, function;
-	} key = { .function = function_id(pprof, frame) };
+	struct buf *location = &pprof->location;
+	u64 address, id;
 	bool is_new;
-	u64 id;
 
-	key.mapping = place(pprof, frame, &key.address);
-	id = table_index(&pprof->locations, &key, sizeof(key), &is_new) + 1;
+	location->len = 0;
+	proto_number(location, LOCATION_MAPPING, find_mapping(pprof, frames, &address));
+	proto_number(location, LOCATION_ADDRESS, address);
+	while (count--) {
+		proto_number(&pprof->part, LINE_FUNCTION, function_id(pprof, &frames[count]));
+		if (frames[count].line)
+			proto_number(&pprof->part, LINE_NUMBER, frames[count].line);
+		proto_message(location, LOCATION_LINE, &pprof->part);
+	}
+	id = table_index(&pprof->locations, location->data, location->len, &is_new) + 1;
 	if (is_new) {
-		put_number(&pprof->item, LOCATION_ID, id);
-		put_number(&pprof->item, LOCATION_MAPPING, key.mapping);
-		put_number(&pprof->item, LOCATION_ADDRESS, key.address);
-		put_number(&pprof->part, LINE_FUNCTION, key.function);
-		put_message(&pprof->item, LOCATION_LINE, &pprof->part);
-		put_message(&pprof->profile, PROFILE_LOCATION, &pprof->item);
+		proto_number(location, LOCATION_ID, id);
+		proto_message(&pprof->profile, PROFILE_LOCATION, location);
 	}
 	return id;
+}
+
+/* In a waker's stack, which is upside down, the frame before an inlined one is not its caller. */
+static bool is_inlined_into(const struct frame *frame, const struct frame *before)
+{
+	return frame->inlined && frame->module == before->module && frame->offset == before->offset;
+}
+
+/* From the leaf, down to frame `root`. */
+static void put_locations(struct pprof *pprof, struct buf *list, size_t root)
+{
+	const struct frame *frames = pprof->flat.at;
+
+	for (size_t end = pprof->flat.len, first; end > root; end = first) {
+		first = end - 1;
+		while (first > root && is_inlined_into(&frames[first], &frames[first - 1]))
+			first--;
+		proto_varint(list, location_id(pprof, frames + first, end - first));
+	}
 }
 
 static void put_value_type(struct pprof *pprof, u32 field, const char *type, const char *unit)
 {
-	put_number(&pprof->item, VALUE_TYPE, string_index(pprof, type));
-	put_number(&pprof->item, VALUE_UNIT, string_index(pprof, unit));
-	put_message(&pprof->profile, field, &pprof->item);
+	proto_number(&pprof->item, VALUE_TYPE, string_index(pprof, type));
+	proto_number(&pprof->item, VALUE_UNIT, string_index(pprof, unit));
+	proto_message(&pprof->profile, field, &pprof->item);
 }
 
 static void start(struct output *output, const struct view *const *views)
@@ -157,15 +174,17 @@ static void start(struct output *output, const struct view *const *views)
 	const struct view *view = views[0];
 
 	string_index(pprof, "");
-	put_value_type(pprof, PROFILE_SAMPLE_TYPE, types[view->unit][0], types[view->unit][1]);
+	put_value_type(pprof, PROFILE_SAMPLE_TYPE, view->sample_type ?: types[view->unit][0],
+		       types[view->unit][1]);
 	if (view->period_ns) {
 		put_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		put_value_type(pprof, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-		put_number(&pprof->profile, PROFILE_PERIOD, view->period_ns);
-		put_number(&pprof->profile, PROFILE_DEFAULT_TYPE, string_index(pprof, "samples"));
+		proto_number(&pprof->profile, PROFILE_PERIOD, view->period_ns);
+		proto_number(&pprof->profile, PROFILE_DEFAULT_TYPE,
+			     string_index(pprof, view->sample_type ?: "samples"));
 	}
 	if (output->traced)
-		put_number(&pprof->profile, PROFILE_TIME, output->report_time);
+		proto_number(&pprof->profile, PROFILE_TIME, output->report_time);
 }
 
 static void put_label(struct pprof *pprof, struct buf *sample, const char *key, const char *text,
@@ -173,10 +192,10 @@ static void put_label(struct pprof *pprof, struct buf *sample, const char *key, 
 {
 	if (!text && !number)
 		return;
-	put_number(&pprof->part, LABEL_KEY, string_index(pprof, key));
-	put_number(&pprof->part, text ? LABEL_STRING : LABEL_NUMBER,
-		   text ? string_index(pprof, text) : number);
-	put_message(sample, SAMPLE_LABEL, &pprof->part);
+	proto_number(&pprof->part, LABEL_KEY, string_index(pprof, key));
+	proto_number(&pprof->part, text ? LABEL_STRING : LABEL_NUMBER,
+		     text ? string_index(pprof, text) : number);
+	proto_message(sample, SAMPLE_LABEL, &pprof->part);
 }
 
 static void record(struct output *output, const struct view *view, const struct record *record)
@@ -190,52 +209,63 @@ static void record(struct output *output, const struct view *view, const struct 
 	u64 value = stack->baseline ? -stack->value : stack->value;
 
 	flat_set(&pprof->flat, stack, &view->style);
-	for (size_t i = pprof->flat.len; i-- > (size_t)(comm != NULL) + (stack->origin != NULL);)
-		put_varint(&list, location_id(pprof, &pprof->flat.at[i]));
-	put_message(&sample, SAMPLE_LOCATION, &list);
-	put_varint(&list, value);
+	put_locations(pprof, &list, (comm != NULL) + (stack->container_label != NULL));
+	proto_message(&sample, SAMPLE_LOCATION, &list);
+	credit_program(pprof, stack->value);
+	proto_varint(&list, value);
 	if (view->period_ns)
-		put_varint(&list, value * view->period_ns);
-	put_message(&sample, SAMPLE_VALUE, &list);
+		proto_varint(&list, value * view->period_ns);
+	proto_message(&sample, SAMPLE_VALUE, &list);
 	put_label(pprof, &sample, "comm", comm, 0);
 	put_label(pprof, &sample, "pid", NULL, stack->task.pid);
 	put_label(pprof, &sample, "tid", NULL, stack->task.tid);
+	put_label(pprof, &sample, "comm_tid", *pprof->flat.thread ? pprof->flat.thread : NULL, 0);
 	put_label(pprof, &sample, "state", stack->state, 0);
-	if (record->origin) {
-		put_label(pprof, &sample, "container", record->origin->container, 0);
-		put_label(pprof, &sample, "systemd_unit", record->origin->unit, 0);
+	if (record->labels) {
+		put_label(pprof, &sample, "container", record->labels->container, 0);
+		put_label(pprof, &sample, "systemd_unit", record->labels->unit, 0);
 	}
 	/* What `pprof -diff_base` puts on the samples that it subtracts. */
 	put_label(pprof, &sample, "pprof::base", stack->baseline ? "true" : NULL, 0);
-	put_message(&pprof->profile, PROFILE_SAMPLE, &sample);
+	proto_message(&pprof->profile, PROFILE_SAMPLE, &sample);
 	buf_free(&sample);
 	buf_free(&list);
 }
 
-static void put_mappings(struct pprof *pprof, bool with_build_id)
+/* pprof takes the first mapping for the program. Failing one, it gets a file with a build id. */
+static int compare_mappings(const void *left, const void *right)
 {
-	const struct range *range;
+	const struct range *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct mapping *of_a = dict_key(a), *of_b = dict_key(b);
 
-	dict_for_each(range, &pprof->mappings) {
+	return COMPARE(b->as_program, a->as_program) ?: COMPARE(!of_a->build_id, !of_b->build_id) ?: COMPARE(a->base, b->base);
+}
+
+static void put_mappings(struct pprof *pprof)
+{
+	void **sorted = dict_sorted(&pprof->mappings, compare_mappings);
+
+	for (size_t i = 0; i < dict_len(&pprof->mappings); i++) {
+		const struct range *range = sorted[i];
 		const struct mapping *mapping = dict_key(range);
 
-		if ((mapping->build_id != 0) != with_build_id)
-			continue;
-		put_number(&pprof->item, MAPPING_ID, dict_index(range) + 1);
-		put_number(&pprof->item, MAPPING_START, range->start);
-		put_number(&pprof->item, MAPPING_LIMIT, range->limit);
-		put_number(&pprof->item, MAPPING_FILE, mapping->file);
-		put_number(&pprof->item, MAPPING_BUILD_ID, mapping->build_id);
-		put_number(&pprof->item, MAPPING_HAS_FUNCTIONS, true);
-		put_message(&pprof->profile, PROFILE_MAPPING, &pprof->item);
+		proto_number(&pprof->item, MAPPING_ID, dict_index(range) + 1);
+		proto_number(&pprof->item, MAPPING_START, range->start);
+		proto_number(&pprof->item, MAPPING_LIMIT, range->limit);
+		proto_number(&pprof->item, MAPPING_OFFSET, range->start - range->base);
+		proto_number(&pprof->item, MAPPING_FILE, mapping->file);
+		proto_number(&pprof->item, MAPPING_BUILD_ID, mapping->build_id);
+		proto_number(&pprof->item, MAPPING_HAS_FUNCTIONS, true);
+		proto_message(&pprof->profile, PROFILE_MAPPING, &pprof->item);
 	}
+	free(sorted);
 }
 
 static void gzip(struct buf *out, const struct buf *data)
 {
 	z_stream stream = { .next_in = (u8 *)data->data, .avail_in = data->len };
 
-	/* These fail only for want of memory, like mem_zalloc(). */
+	/* These fail only for lack of memory, like mem_zalloc(). */
 	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
 			 Z_DEFAULT_STRATEGY))
 		abort();
@@ -250,14 +280,12 @@ static void finish(struct output *output, const struct summary *summary)
 {
 	struct pprof *pprof = output->state;
 
-	/* pprof takes the first mapping for the program. */
-	put_mappings(pprof, true);
-	put_mappings(pprof, false);
-	put_number(&pprof->profile, PROFILE_DURATION, summary->duration_ns);
+	put_mappings(pprof);
+	proto_number(&pprof->profile, PROFILE_DURATION, summary->duration_ns);
 	vec_for_each(note, &summary->notes) {
 		u64 index = string_index(pprof, *note);
 
-		put_number(&pprof->profile, PROFILE_COMMENT, index);
+		proto_number(&pprof->profile, PROFILE_COMMENT, index);
 	}
 	gzip(sink_buf(output), &pprof->profile);
 }
@@ -269,7 +297,8 @@ static void release(struct output *output)
 	buf_free(&pprof->profile);
 	buf_free(&pprof->item);
 	buf_free(&pprof->part);
-	buf_free(&pprof->text);
+	buf_free(&pprof->label);
+	buf_free(&pprof->location);
 	dict_free(&pprof->strings);
 	dict_free(&pprof->mappings);
 	dict_free(&pprof->functions);

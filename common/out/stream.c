@@ -9,13 +9,16 @@
 #include "common/base/error.h"
 
 #define STUCK_MS 1000
+#define RELIEF_SIZE (256 << 10)
 
 int stream_open(struct stream *stream, const char *path, mode_t mode)
 {
 	bool is_stdout = !path || streq(path, "-");
 	struct stat status;
 
-	*stream = (struct stream){ .name = is_stdout ? "the output" : path };
+	*stream = (struct stream){ .name = is_stdout ? "the output" : path,
+				   .patience_ms = PATIENT,
+				   .abort_fd = -1 };
 	stream->fd = is_stdout ? STDOUT_FILENO : destination_open(&stream->destination, path, mode);
 	if (stream->fd < 0)
 		return stream->fd;
@@ -72,13 +75,34 @@ int stream_flush(struct stream *stream)
 	return stream->followed ? publish(stream) : 0;
 }
 
+static bool is_readable(int fd)
+{
+	return poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
+}
+
+static bool wait_for_reader(const struct stream *stream)
+{
+	if (stream->patience_ms == PATIENT)
+		return is_writable(stream, STUCK_MS) || !is_readable(stream->abort_fd);
+	return !is_readable(stream->abort_fd) && is_writable(stream, stream->patience_ms);
+}
+
+void stream_relieve(struct stream *stream)
+{
+	while (stream_backlog(stream) >= RELIEF_SIZE && (stream->regular || stream->patience_ms)) {
+		if (stream_flush(stream) || stream->regular)
+			return;
+		if (stream_backlog(stream) >= RELIEF_SIZE && !wait_for_reader(stream))
+			stream->patience_ms = 0;
+	}
+}
+
 int stream_drain(struct stream *stream, int abort_fd)
 {
-	struct pollfd abort = { .fd = abort_fd, .events = POLLIN };
 	int err;
 
 	while (!(err = stream_flush(stream)) && stream_backlog(stream))
-		if (!is_writable(stream, STUCK_MS) && poll(&abort, 1, 0) > 0)
+		if (!is_writable(stream, STUCK_MS) && is_readable(abort_fd))
 			return fail(EINTR, "gave up on %s: nothing is reading it", stream->name);
 	return err ?: publish(stream);
 }
@@ -101,7 +125,7 @@ int stream_close(struct stream *stream)
 	return err;
 }
 
-int print_all(struct buf *text)
+int stream_print_all(struct buf *text)
 {
 	struct stream stream;
 	int err = stream_open(&stream, NULL, 0);

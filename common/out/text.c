@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "common/base/escape.h"
-#include "common/out/cell.h"
+#include "common/record/cell.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
 
@@ -29,18 +29,18 @@ static void write_value(struct output *output, const struct view *view, const st
 	struct cell cell = cell_read(view, column, record);
 
 	if (column->type == COL_REPORT_CLOCK)
-		write_clock(&text->value, output->report_time);
+		cell_write_clock(&text->value, output->report_time);
 	else if (cell.type == CELL_NULL)
 		buf_puts(&text->value, *column->title ? "-" : "");
 	else if (column->type == COL_CLOCK)
-		write_clock(&text->value, cell.uint + output->realtime_offset);
+		cell_write_clock(&text->value, cell.uint + output->realtime_offset);
 	else if (column->type == COL_ELAPSED)
-		write_scaled(&text->value, cell.uint - MIN(cell.uint, output->started), NS_PER_SEC,
-			     column->decimals ? column->decimals : 3);
+		cell_write_scaled(&text->value, cell.uint - MIN(cell.uint, output->started),
+				  NS_PER_SEC, column->decimals ? column->decimals : 3);
 	else if (column->type == COL_OCTAL)
 		buf_printf(&text->value, "%0*llo", abs(column->width), cell.uint);
 	else if (column->per && cell.type == CELL_UINT)
-		write_scaled(&text->value, cell.uint, column->per, column->decimals);
+		cell_write_scaled(&text->value, cell.uint, column->per, column->decimals);
 	else
 		cell_write(&text->value, &cell);
 }
@@ -136,14 +136,14 @@ static void begin(struct output *output, const struct view *view)
 	if (view->redraw && can_redraw(output)) {
 		ioctl(output->stream.fd, TIOCGWINSZ, &text->screen);
 		buf_puts(out, CLEAR_SCREEN);
-	} else if (output->periodic || view->kind == RECORD_HIST || view->supplemented ||
+	} else if (output->periodic || view->kind == RECORD_HIST || view->has_extra_table ||
 		   output->nr_views > 1) {
 		buf_putc(out, '\n');
 	}
 	if (output->nr_views > 1)
 		buf_printf(out, "%s:\n", view->tool);
 	if (view->timestamp) {
-		write_clock(out, output->report_time);
+		cell_write_clock(out, output->report_time);
 		buf_putc(out, '\n');
 	}
 }
@@ -158,7 +158,7 @@ static void record(struct output *output, const struct view *view, const struct 
 		text_write_hist(sink_buf(output), view, record);
 	} else if (view->kind == RECORD_STACK) {
 		text_collect_stack(&text->stacks, view, record->stack);
-	} else {
+	} else if (!view->text_is_remarks) {
 		if (view->kind == RECORD_ROW && !text->has_header)
 			write_line(output, view, NULL);
 		text->has_header = true;
@@ -188,6 +188,13 @@ static void end(struct output *output, const struct view *view)
 	text->screen = (struct winsize){};
 }
 
+/* A stream's lines are all events, so its losses are on stderr alone. */
+static void losses(struct output *output, const u64 lost_by[LOSS_REASONS], u64 total)
+{
+	if (output->periodic)
+		buf_printf(sink_buf(output), "(lost %llu event%s)\n", total, plural(total));
+}
+
 static void release(struct output *output)
 {
 	struct text *text = output->state;
@@ -205,5 +212,6 @@ const struct sink text_sink = {
 	.record = record,
 	.remark = remark,
 	.end = end,
+	.losses = losses,
 	.release = release,
 };

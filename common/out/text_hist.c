@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "common/base/escape.h"
-#include "common/out/cell.h"
+#include "common/record/cell.h"
 
 #define ROWS 64
 #define WIDE_FROM_ROW 32
@@ -106,7 +106,7 @@ static void write_statistic(struct buf *out, const char *name, u64 value, enum u
 	if (unit_is_linear(unit))
 		buf_u64(out, value);
 	else
-		write_amount(out, value, unit);
+		cell_write_amount(out, value, unit);
 }
 
 void text_write_hist(struct buf *out, const struct view *view, const struct record *record)
@@ -126,9 +126,9 @@ void text_write_hist(struct buf *out, const struct view *view, const struct reco
 		buf_printf(out, "count %llu", hist->count);
 		write_statistic(out, "mean", hist->sum / hist->count, view->unit);
 	}
-	for (size_t i = 0; percentiles[i].permille <= 990; i++)
-		write_statistic(out, percentiles[i].name,
-				hist_percentile(hist, percentiles[i].permille), view->unit);
+	for (size_t i = 0; cell_percentiles[i].permille <= 990; i++)
+		write_statistic(out, cell_percentiles[i].name,
+				hist_percentile(hist, cell_percentiles[i].permille), view->unit);
 	write_statistic(out, "max", hist->max, view->unit);
 	buf_putc(out, '\n');
 	if (view->bcc_footer)

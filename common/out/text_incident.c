@@ -43,34 +43,118 @@ static void write_command(struct buf *out, const char *command)
 	buf_putc(out, '\n');
 }
 
+static void write_paragraph(struct buf *out, const char *text)
+{
+	buf_fill(out, ' ', INCIDENT_INDENT);
+	write_wrapped(out, text, INCIDENT_INDENT);
+}
+
+static void write_title(struct buf *out, const char *mark, const struct finding *finding)
+{
+	char *title = str_format("%s: %s", finding->kind, finding->title);
+
+	buf_printf(out, "  %-*s", INCIDENT_INDENT - 2, mark);
+	write_wrapped(out, title, INCIDENT_INDENT);
+	free(title);
+}
+
 static void write_finding(struct buf *out, const struct finding *finding)
 {
 	static const char *const marks[] = { "info", "WARNING", "CRITICAL" };
-	char *title = str_format("%s: %s", finding->kind, finding->title);
-	char *detail = finding->follows_from ? str_format("%s It may follow from the %s above.",
-							  finding->detail, finding->follows_from)
-					     : str_dup(finding->detail);
+	struct buf victims = {};
 
-	buf_printf(out, "  %-*s", INCIDENT_INDENT - 2, marks[finding->severity]);
-	write_wrapped(out, title, INCIDENT_INDENT);
-	buf_fill(out, ' ', INCIDENT_INDENT);
-	write_wrapped(out, detail, INCIDENT_INDENT);
+	if (finding->cause) {
+		write_title(out, "  symptom", finding);
+		return;
+	}
+	write_title(out, marks[finding->severity], finding);
+	write_paragraph(out, finding->detail);
+	finding_write_victims(&victims, finding);
+	if (victims.len)
+		write_paragraph(out, buf_str(&victims));
 	vec_for_each(command, &finding->next)
 		write_command(out, *command);
-	free(title);
-	free(detail);
+	buf_free(&victims);
 }
 
-void text_write_section(struct buf *out, const struct incident *incident, enum section section)
+/* Escapes it, and marks where it is cut. Returns how many characters that made. */
+static size_t write_truncated(struct buf *out, const char *raw, size_t width)
 {
+	size_t start = out->len;
+
+	escape_text(out, raw, strlen(raw));
+	if (buf_str(out)[start + utf8_prefix(buf_str(out) + start, width)]) {
+		out->len = start + utf8_prefix(out->data + start, width - 1);
+		buf_putc(out, '>');
+	}
+	return utf8_length(out->data + start, out->len - start);
+}
+
+static void write_value(struct buf *out, const struct table_column *column, struct value value)
+{
+	size_t width = (size_t)abs(column->width);
+
+	for (const char *word = column->words; value.text && *word; word++) {
+		if (*word == '!')
+			buf_puts(out, value.alarming ? " (!)" : "");
+		else if (*word != '#')
+			buf_putc(out, *word);
+		else if (column->width < 0)
+			buf_fill(out, ' ', width - write_truncated(out, value.text, width));
+		else
+			buf_printf(out, "%*s", column->width, value.text);
+	}
+}
+
+static void write_line(struct buf *out, const char *label, const char *text, bool truncated)
+{
+	size_t indent = label ? INCIDENT_INDENT : 2;
+
+	buf_printf(out, "  %-*s", (int)indent - 2, label ?: "");
+	if (truncated) {
+		write_truncated(out, text, INCIDENT_WIDTH - indent);
+		buf_putc(out, '\n');
+	} else {
+		write_wrapped(out, text, indent);
+	}
+}
+
+static void write_headings(struct buf *out, const struct table *table)
+{
+	struct buf text = {};
+
+	for (const struct table_column *column = table->columns; column->words; column++)
+		write_value(&text, column, (struct value){ column->heading });
+	if (text.len)
+		write_line(out, NULL, buf_str(&text), false);
+	buf_free(&text);
+}
+
+static void write_row(struct buf *out, const struct line *line)
+{
+	struct buf text = {};
+
+	for (size_t i = 0; i < line->values.len; i++)
+		write_value(&text, &line->table->columns[i], line->values.at[i]);
+	write_line(out, line->label, buf_str(&text), line->table->truncated);
+	buf_free(&text);
+}
+
+static void write_section(struct buf *out, const struct incident *incident, enum section section)
+{
+	const struct table *table = NULL;
+
 	vec_for_each(each, &incident->lines) {
 		const struct line *line = *each;
 
-		if (line->section != section || !line->text)
+		if (line->section != section || line->page_only)
 			continue;
-		buf_printf(out, "  %-*s", line->label ? INCIDENT_INDENT - 2 : 0,
-			   line->label ? line->label : "");
-		write_wrapped(out, line->text, line->label ? INCIDENT_INDENT : 2);
+		if (line->table && line->table != table)
+			write_headings(out, table = line->table);
+		if (line->table)
+			write_row(out, line);
+		else if (line->text)
+			write_line(out, line->label, line->text, false);
 	}
 }
 
@@ -83,9 +167,13 @@ void text_write_incident(struct buf *out, const struct incident *incident)
 	if (!incident->findings.len) {
 		buf_puts(out, "  ");
 		write_wrapped(out, incident->if_no_findings, 2);
+		vec_for_each(command, &incident->next)
+			write_command(out, *command);
 	}
 	for (int section = 0; section < SECTIONS; section++) {
-		buf_printf(out, "\n%s\n", section_titles[section]);
-		text_write_section(out, incident, section);
+		if (!incident_has_section(incident, section))
+			continue;
+		buf_printf(out, "\n%s\n", incident_section_titles[section]);
+		write_section(out, incident, section);
 	}
 }

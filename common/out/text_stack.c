@@ -3,7 +3,7 @@
 #include "common/out/text.h"
 
 #include "common/base/escape.h"
-#include "common/out/flat.h"
+#include "common/profile/flat.h"
 
 struct totals {
 	u64 value, count;
@@ -16,14 +16,17 @@ static void add_text(struct buf *out, const char *text)
 
 static void add_frame(struct buf *out, const struct view *view, const struct frame *frame)
 {
+	struct buf label = {};
+
 	buf_puts(out, "    ");
-	add_text(out, frame->name);
+	add_text(out, frame_label(&label, frame, view->style.lines));
+	buf_free(&label);
 	if (view->style.annotated)
-		buf_puts(out, frame_suffix(frame->kind));
-	if (view->style.offsets && frame->path) {
+		buf_puts(out, frame_formats[frame->kind].suffix);
+	if (view->style.offsets && frame_module(frame)) {
 		buf_puts(out, " (");
 		add_text(out, frame_module(frame));
-		if (frame->kind != FRAME_PYTHON)
+		if (!frame_formats[frame->kind].is_interpreted)
 			buf_printf(out, " 0x%llx", frame->offset);
 		buf_putc(out, ')');
 	}
@@ -64,9 +67,9 @@ static void add_owner(struct buf *out, const struct view *view, const struct sta
 	buf_printf(out, "    %-16s ", stack->waker ? "target:" : "-");
 	add_text(out, task->comm);
 	buf_printf(out, " (%u)", view->style.by_thread ? task->tid : task->pid);
-	if (stack->origin) {
+	if (stack->container_label) {
 		buf_puts(out, " in ");
-		add_text(out, stack->origin);
+		add_text(out, stack->container_label);
 	}
 	if (stack->state)
 		buf_printf(out, " [%s%s]", stack->state, stack->ongoing ? ", ongoing" : "");

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/out/cell.h"
+#include "common/record/cell.h"
 #include "common/run/run.h"
 #include "common/sys/counters.h"
 #include "common/sys/host.h"
@@ -34,7 +34,7 @@ const struct opt cost_opts[] = {
 /* getrusage() would include the peak of whatever process exec'ed us. */
 static u64 peak_resident_bytes(void)
 {
-	char *status = read_text("/proc/self/status");
+	char *status = file_read_text("/proc/self/status");
 	struct rusage usage = { .ru_maxrss = (long)counter_named(status, "VmHWM:") };
 
 	if (!status)
@@ -45,7 +45,7 @@ static u64 peak_resident_bytes(void)
 
 static struct run_cost measure(struct cost_meter *meter)
 {
-	if (!bpf_usage_update(&meter->bpf))
+	if (!object_usage_update(&meter->bpf))
 		meter->bpf.map_bytes = UNKNOWN;
 	return (struct run_cost){ clock_ns(CLOCK_PROCESS_CPUTIME_ID), peak_resident_bytes(),
 				  meter->bpf.map_bytes };
@@ -66,11 +66,11 @@ int cost_start(struct run *run)
 
 	if (!meter->limit_percent)
 		return 0;
-	if (!bpf_usage_update(&meter->bpf))
+	if (!object_usage_update(&meter->bpf))
 		return with_fix(fail(ENOENT, "--max-overhead reads its figures from /proc/self"),
 				"mount /proc");
-	err = run_has_probes(run) ? bpf_usage_start_timing(&meter->timing_fd) : 0;
-	meter->timing = !err && run_has_probes(run);
+	err = run_has_objects(run) ? object_usage_start_timing(&meter->timing_fd) : 0;
+	meter->timing = !err && run_has_objects(run);
 	meter->checked_at = monotonic_ns();
 	meter->spent_at_check = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + meter->bpf.program_ns;
 	return err;
@@ -96,7 +96,7 @@ bool cost_passes_limit(struct run *run)
 
 	if (!meter->limit_percent || (now = monotonic_ns()) - meter->checked_at < CHECK_EVERY_NS)
 		return false;
-	bpf_usage_update(&meter->bpf);
+	object_usage_update(&meter->bpf);
 	spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + meter->bpf.program_ns;
 	cpus = count_cpus();
 	percent = 100.0 * (double)(spent - meter->spent_at_check) /
@@ -105,7 +105,7 @@ bool cost_passes_limit(struct run *run)
 	meter->spent_at_check = spent;
 	if (percent <= meter->limit_percent)
 		return false;
-	run_note(
+	run_warn(
 		run,
 		str_format(
 			"the trace was stopped early: it took %.3g%% of %zu CPU%s, over --max-overhead %g; narrow the scope, or raise the limit",
@@ -116,7 +116,7 @@ bool cost_passes_limit(struct run *run)
 static void add_cost(struct run *run, const char *key, u64 amount)
 {
 	if (amount != UNKNOWN)
-		vec_push(&run->summary.costs, (struct tally){ key, amount });
+		vec_push(&run->summary.costs, (struct named_count){ key, amount });
 }
 
 void cost_conclude(struct run *run)
@@ -138,7 +138,7 @@ static void add_amount(struct buf *text, u64 amount, enum unit unit, const char 
 	if (amount == UNKNOWN)
 		return;
 	buf_join(text, ", ", "");
-	write_amount(text, amount, unit);
+	cell_write_amount(text, amount, unit);
 	buf_puts(text, words);
 }
 
@@ -152,14 +152,14 @@ void cost_tell(struct run *run)
 	 * Triage's report has such a line, and a script that takes data
 	 * wants only warnings here.
 	 */
-	if (run->quiet || !run_has_probes(run) || (*vec_last(&run->jobs))->tool->instant ||
+	if (run->quiet || !run_has_objects(run) || run->main_job->tool->instant ||
 	    format == FORMAT_JSON ||
 	    (format != FORMAT_TEXT && !meter->timing && !isatty(STDERR_FILENO)))
 		return;
 	add_amount(&text, clock_ns(CLOCK_PROCESS_CPUTIME_ID), UNIT_NS,
-		   meter->timing ? " of CPU" : " of CPU outside its hooks");
+		   meter->timing ? " of CPU" : " of CPU outside its BPF programs");
 	add_amount(&text, meter->timing ? meter->bpf.program_ns : UNKNOWN, UNIT_NS,
-		   " more in its hooks");
+		   " more in its BPF programs");
 	add_amount(&text, peak_resident_bytes(), UNIT_BYTES, " resident");
 	add_amount(&text, meter->bpf.map_bytes, UNIT_BYTES, " in maps");
 	progress_clear(run);
@@ -170,6 +170,6 @@ void cost_tell(struct run *run)
 void cost_free(struct cost_meter *meter)
 {
 	if (meter->timing)
-		close_if_open(&meter->timing_fd);
-	bpf_usage_free(&meter->bpf);
+		file_close_if_open(&meter->timing_fd);
+	object_usage_free(&meter->bpf);
 }

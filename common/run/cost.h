@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/cli/opt.h"
-#include "common/trace/usage.h"
+#include "common/loader/object_usage.h"
 
 struct job;
 struct run;
@@ -14,7 +14,7 @@ struct run_cost {
 
 struct cost_meter {
 	double limit_percent; /* 0 for none */
-	struct bpf_usage bpf;
+	struct object_usage bpf;
 	int timing_fd;
 	bool timing;
 	u64 checked_at, spent_at_check;

@@ -1,23 +1,26 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What the runner tells the user on stderr: banner, progress, losses and empty results. */
+/* What the runner tells the user on stderr: banner, progress, notes and empty results. */
 #include "common/run/run.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/out/cell.h"
+#include "common/record/cell.h"
 
 #define NOTES_MAX 64
 #define BAR_WIDTH 20
 
-void run_note(struct run *run, char *text)
+static bool has_note(const struct run *run, const char *text)
 {
-	string_vec *notes = &run->summary.notes;
-	bool wanted = text && notes->len < NOTES_MAX;
+	vec_for_each(note, &run->summary.notes)
+		if (streq(*note, text))
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; wanted && i < notes->len; i++)
-		wanted = !streq(notes->at[i], text);
-	if (!wanted) {
+void run_warn(struct run *run, char *text)
+{
+	if (!text || has_note(run, text)) {
 		free(text);
 		return;
 	}
@@ -25,64 +28,57 @@ void run_note(struct run *run, char *text)
 		progress_clear(run);
 		say("%s", text);
 	}
-	vec_push(notes, text);
+	vec_push(&run->summary.notes, text);
 }
 
-void run_note_losses(struct run *run)
+void run_note(struct run *run, char *text)
 {
-	static const char *const explanations[LOSS_REASONS] = {
-		[LOSS_RING_FULL] =
-			"they came faster than they were read: raise --buffer-size, narrow the scope, or write to a file",
-		[LOSS_MAP_FULL] = "a table was full: raise --map-size, or narrow the scope",
-		[LOSS_NO_MEMORY] = "the kernel had no memory for a task's state: narrow the scope",
-		[LOSS_UNMATCHED] = "the kernel did not report both their start and their end",
-		[LOSS_RECURSION] =
-			"the kernel skipped a hook that was already running on that CPU; they may have been outside the scope",
-	};
+	/* What a long run has said must not crowd out its conclusions. */
+	size_t limit = run->window_closed ? 2 * NOTES_MAX : NOTES_MAX;
 
-	for (int reason = 0; reason < LOSS_REASONS; reason++) {
-		u64 count = run->summary.lost_by[reason];
-
-		if (count)
-			run_note(run, str_format("lost %llu event%s (%s): %s", count, plural(count),
-						 loss_key(reason), explanations[reason]));
+	if (text && run->summary.notes.len >= limit && !has_note(run, text)) {
+		free(text);
+		text = str_format("some notes are left out, as there were more than %d", NOTES_MAX);
 	}
+	run_warn(run, text);
 }
 
 void run_note_overflow(struct run *run)
 {
-	run_note(
+	run_warn(
 		run,
 		str_dup("some keys found no room, and are summed as [other]: raise --map-size, or narrow the scope"));
 }
 
-void job_mark_cut(struct job *job, size_t limit, size_t rows)
+void job_mark_truncated(struct job *job, size_t limit, size_t rows)
 {
 	char words[64];
 
 	if (rows <= limit)
 		return;
 	snprintf(words, sizeof(words), "(%zu more row%s)", rows - limit, plural(rows - limit));
-	output_remark(&job->run->output, words);
+	job_remark(job, words);
 	if (job->run->output.format != FORMAT_TEXT)
-		job_note(job, "tables were cut to their first %zu row%s, as asked", limit,
-			 plural(limit));
+		run_warn(job->run,
+			 str_format("tables were truncated to their first %zu row%s, as asked",
+				    limit, plural(limit)));
 }
 
 void run_note_empty(struct job *job)
 {
 	struct run *run = job->run;
-	char *hint = scope_hint_empty(&run->scope);
+	char *hint = job->in_flight.count ? str_dup("what began is still in flight")
+					  : scope_hint_empty(&run->scope);
 	struct buf text = {};
 
 	buf_printf(&text, "no %s%s", job->tool->subject,
 		   run->scope.config.narrowed ? " in this scope" : "");
 	if (!job->tool->instant) {
 		buf_puts(&text, " in ");
-		write_amount(&text, run->summary.duration_ns, UNIT_NS);
+		cell_write_amount(&text, run->summary.duration_ns, UNIT_NS);
 	}
 	buf_printf(&text, ": %s", hint ? hint : job->tool->if_empty);
-	run_note(run, buf_str(&text));
+	run_warn(run, buf_str(&text));
 	free(hint);
 }
 
@@ -103,16 +99,16 @@ void progress_banner(struct run *run)
 	struct buf text = {};
 
 	/* Scripts get data and warnings, and nothing else. */
-	if (!isatty(STDERR_FILENO) || (*vec_last(&run->jobs))->tool->instant)
+	if (!isatty(STDERR_FILENO) || run->main_job->tool->instant)
 		return;
 	vec_for_each(job, &run->jobs)
-		if (!(*job)->observer.record)
+		if (!(*job)->parent)
 			buf_join(&text, " and ", (*job)->tool->subject);
 	if (run->launch.argv) {
 		buf_printf(&text, " of %s", run->launch.argv[0]);
 	} else if (options->duration || options->intervals) {
 		buf_puts(&text, " for ");
-		write_amount(&text, run_length(options), UNIT_NS);
+		cell_write_amount(&text, run_length(options), UNIT_NS);
 	}
 	say("tracing %s; Ctrl-C ends it", buf_str(&text));
 	buf_free(&text);
@@ -125,7 +121,7 @@ void progress_show(struct run *run, u64 elapsed)
 	int filled;
 
 	/* A command has the terminal to itself, as does a live table. */
-	if (!length || run->launch.argv || (*vec_last(&run->jobs))->view.redraw ||
+	if (!length || run->launch.argv || run->main_job->view.redraw ||
 	    (run->progress_width && second == run->progress_second) ||
 	    (terminal && streq(terminal, "dumb")) || tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;

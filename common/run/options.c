@@ -24,7 +24,7 @@ static const struct opt scope_opts[] = {
 };
 
 static const struct opt label_opts[] = {
-	OPT_FLAG(0, "origin", struct scope_options, origin,
+	OPT_FLAG(0, "origin", struct scope_options, labels,
 		 "label each record with its process's container and systemd unit"),
 	{},
 };
@@ -37,14 +37,14 @@ static const struct opt run_opts[] = {
 	OPT_UINT(0, "intervals", "N", struct run_options, intervals, 1, UINT_MAX,
 		 "stop after this many reports"),
 	OPT_CHOICE(
-		0, "format", "FORMAT", struct run_options, output.format, format_names,
-		"text, json or csv; prom for histograms and tables; folded, html, svg or pprof for stacks"),
+		0, "format", "FORMAT", struct run_options, output.format, output_format_names,
+		"text, json or csv; prom for histograms and tables; folded, html, svg or pprof for stacks; perfetto for events and timed stacks, perf-script for those stacks"),
 	OPT_FLAG(0, "json", struct run_options, output.json, "the same as --format json"),
 	OPT_FLAG(0, "csv", struct run_options, output.csv, "the same as --format csv"),
 	OPT_TEXT('o', "output", "FILE", struct run_options, output.path,
-		 "write here; without --format, the ending decides"),
+		 "write here; without --format, the extension decides"),
 	OPT_NUMBER(0, "ready-fd", "N", struct run_options, ready_fd, INT_MAX,
-		   "write a newline to this descriptor once tracing"),
+		   "write a newline to this file descriptor once tracing"),
 	OPT_SIZE(0, "buffer-size", struct run_options, buffer_size, 64 << 10, 1 << 30,
 		 "room for events or stacks on their way from the kernel"),
 	OPT_UINT(0, "map-size", "N", struct run_options, map_size, 1, 1 << 24,
@@ -53,6 +53,8 @@ static const struct opt run_opts[] = {
 		 "the kernel's types, for a kernel that does not describe its own"),
 	OPT_FLAG(0, "debug", struct run_options, debug, "show libbpf's and the verifier's log"),
 	OPT_ALIAS('v', "verbose", "debug"),
+	OPT_REFUSED('V', "version", "use bpflight --version"),
+	OPT_REFUSED('?', "usage", "use --help"),
 	OPT_REFUSED(0, "ebpf", "the programs are precompiled; --debug shows them load"),
 	{},
 };
@@ -63,6 +65,8 @@ const struct positional interval_positionals[] = {
 	{},
 };
 
+const struct positional duration_positionals[] = { { "duration", "duration" }, {} };
+
 int usage_parse(const struct usage *usage, int argc, char *const *argv)
 {
 	struct command_line line = usage_line(usage);
@@ -72,7 +76,7 @@ int usage_parse(const struct usage *usage, int argc, char *const *argv)
 	if (err || !line.wants_help)
 		return err;
 	help_write(&text, usage);
-	return print_all(&text) ?: 1;
+	return stream_print_all(&text) ?: 1;
 }
 
 static int refuse_scope(const struct job *job)
@@ -90,10 +94,9 @@ static int refuse_scope(const struct job *job)
 
 enum group {
 	GROUP_TOOL,
-	GROUP_SHAPE,
-	GROUP_UNWINDING,
+	GROUP_PARTS,
 	/* The rest are the whole run's. */
-	GROUP_SCOPE,
+	GROUP_SCOPE = GROUP_PARTS + JOB_PARTS_MAX,
 	GROUP_LABELS,
 	GROUP_RUN,
 	GROUP_COST,
@@ -101,12 +104,11 @@ enum group {
 
 struct usage tool_usage(const struct tool *tool, const char *name)
 {
-	return (struct usage){
+	struct part_use parts[JOB_PARTS_MAX + 1];
+	struct usage usage = {
 		.line = { name, .positionals = tool->positionals ?: tool->shape->positionals },
 		.groups = {
 			[GROUP_TOOL] = { "Options", tool->opts },
-			[GROUP_SHAPE] = { tool->shape->title, tool->shape->opts },
-			[GROUP_UNWINDING] = { "Unwinding", tool->takes_stacks ? unwind_opts : NULL },
 			[GROUP_SCOPE] = { tool->unscoped ? NULL : "Scope (a task must be in all that are given)",
 					  scope_opts },
 			[GROUP_LABELS] = { tool->unscoped ? NULL : "Labels", label_opts },
@@ -119,6 +121,14 @@ struct usage tool_usage(const struct tool *tool, const char *name)
 			  .examples = tool->examples,
 			  .takes_command = !tool->unscoped },
 	};
+
+	tool_list_parts(tool, parts);
+	for (size_t i = 0; parts[i].part; i++)
+		if (!parts[i].switch_at)
+			usage.groups[GROUP_PARTS + i] =
+				(struct opt_group){ parts[i].part->title ?: "Options",
+						    parts[i].part->opts };
+	return usage;
 }
 
 int run_parse(struct job *job, int argc, char *const *argv)
@@ -127,11 +137,11 @@ int run_parse(struct job *job, int argc, char *const *argv)
 	struct run *run = job->run;
 
 	usage.groups[GROUP_TOOL].base = job->state;
-	usage.groups[GROUP_SHAPE].base = job->shape_state;
-	usage.groups[GROUP_UNWINDING].base = &job->stacks;
+	for (size_t i = 0; job->parts[i].part; i++)
+		usage.groups[GROUP_PARTS + i].base = job_part_state(job, job->parts[i].part);
 	usage.line.operands = job->tool->operands ? &job->operands : NULL;
-	usage.line.enlisted = job->observer.record;
-	if (!usage.line.enlisted) {
+	usage.line.is_child = job->parent;
+	if (!usage.line.is_child) {
 		usage.groups[GROUP_SCOPE].base = &run->scope.options;
 		usage.groups[GROUP_LABELS].base = &run->scope.options;
 		usage.groups[GROUP_RUN].base = &run->options;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The ring `events`, for any tool that has an `event` callback. */
+/* The ring buffer `events`, for any tool that has an `event` callback. */
 #include "common/run/run.h"
-
-#define DEFAULT_RING_SIZE (4 << 20)
 
 static int configure(struct job *job)
 {
-	ring_configure(&job->probe, "events", job->run->options.buffer_size ?: job->buffer_size ?: DEFAULT_RING_SIZE);
+	ring_configure(&job->object, MAP_events,
+		       job->run->options.buffer_size
+			       ?: ring_size_for_cpus(job->buffer_size ?: RING_BYTES));
 	return 0;
 }
 
@@ -19,7 +19,7 @@ static void consume(void *context, const void *data, size_t size)
 
 static int attach(struct job *job)
 {
-	int err = ring_open(&job->events, probe_map_fd(&job->probe, "events"), consume, job);
+	int err = ring_open(&job->events, object_map_fd(&job->object, MAP_events), consume, job);
 
 	if (!err)
 		vec_push(&job->run->rings, &job->events);
@@ -32,4 +32,6 @@ static int release(struct job *job)
 	return 0;
 }
 
-const struct stages ring_stages = { .configure = configure, .attach = attach, .release = release };
+const struct part ring_part = {
+	.after = { .configure = configure, .attach = attach, .release = release },
+};

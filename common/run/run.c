@@ -1,44 +1,40 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A run up to the point where every probe is attached, and its exit status. */
+/* A run up to the point where every object is attached, and its exit status. */
 #include "common/run/run.h"
 
 #include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
 
-#include "bpf/lib/shared/id_sieve.h"
+#include "bpf/abi/id_prefilter.h"
+#include "common/loader/map_budget.h"
+#include "common/sys/fds.h"
 #include "common/sys/host.h"
-#include "common/trace/map_budget.h"
 
 #define HEAP_BLOCK_MAX (16 << 20)
 #define STEADY_HEAP_BLOCK_MAX (256 << 10)
 #define COMMAND_PATIENCE_NS (2 * NS_PER_SEC)
 
+static u64 choose_interval(const struct job *job)
+{
+	if (job->reports_once || job->on_demand)
+		return 0;
+	if (job->interval)
+		return job->interval;
+	if (job->parent && job->parent->child_interval)
+		return job->parent->child_interval;
+	return job->run->options.interval;
+}
+
 static int prepare(struct run *run)
 {
-	struct run_options *options = &run->options;
-	int err = run_stage(run, prepare) ?: output_choose(&run->output, &options->output);
-	bool has_reports = false;
+	const struct run_options *options = &run->options;
+	int err = run_stage(run, prepare) ?: run_output_prepare(run);
 
-	if (!err && !options->interval && output_takes_intervals(&run->output))
-		options->interval = options->default_interval;
-	run->output.traced = true;
-	run->output.periodic = options->interval;
-	vec_for_each(job, &run->jobs)
-		run->output.nr_views += !(*job)->observer.record;
-	vec_for_each(job, &run->jobs) {
-		if ((*job)->observer.record)
-			continue;
-		has_reports |= (*job)->view.kind != RECORD_EVENT;
-		err = err ?: output_check(&run->output, &(*job)->view);
-	}
 	if (err)
 		return err;
-	if (options->interval && !has_reports)
-		return with_fix(
-			fail(EUSAGE, "%s writes each event as it happens, so it has no --interval",
-			     run->jobs.at[0]->view.tool),
-			"to stop after a time, use --duration; for a table, add --count-by");
+	vec_for_each(job, &run->jobs)
+		(*job)->interval = choose_interval(*job);
 	if (options->intervals && !options->interval)
 		return fail(EUSAGE, "--intervals needs an --interval");
 	if (options->ready_fd.given) {
@@ -51,9 +47,10 @@ static int prepare(struct run *run)
 	return 0;
 }
 
-/* Each CPU, mapped file and watched pid takes a descriptor. libbpf raises the other limit. */
+/* Each CPU, mapped file and watched pid takes a file descriptor. libbpf raises the other limit. */
 static void raise_limits(struct inheritance *inheritance)
 {
+	inheritance->nice = getpriority(PRIO_PROCESS, 0);
 	getrlimit(RLIMIT_MEMLOCK, &inheritance->locked_memory);
 	getrlimit(RLIMIT_NOFILE, &inheritance->files);
 	setrlimit(RLIMIT_NOFILE,
@@ -62,63 +59,66 @@ static void raise_limits(struct inheritance *inheritance)
 
 enum step {
 	STEP_OPEN,
-	STEP_SETTLE,
+	STEP_ADAPT,
 	STEP_LOAD,
 	STEP_ATTACH
 };
 
-static struct id_sieve sieve_for(const u32_vec *ids)
+static struct id_prefilter prefilter_for(const u32_vec *ids)
 {
-	struct id_sieve sieve = { ~0ULL, ~0U, ~0U };
+	struct id_prefilter prefilter = { ~0ULL, ~0U, ~0U };
 
 	vec_for_each(id, ids) {
-		sieve.absent &= ~(1ULL << *id % 64);
-		sieve.lowest = MIN(sieve.lowest, *id);
-		sieve.below_top = MIN(sieve.below_top, ~*id);
+		prefilter.absent &= ~(1ULL << *id % 64);
+		prefilter.lowest = MIN(prefilter.lowest, *id);
+		prefilter.below_top = MIN(prefilter.below_top, ~*id);
 	}
-	return sieve;
+	return prefilter;
 }
 
-static int set_sieves(struct probe *probe, const struct scope_options *scope)
+static int set_prefilters(struct object *object, const struct scope_options *scope)
 {
-	struct id_sieves sieves = { sieve_for(&scope->pids), sieve_for(&scope->tids) };
+	struct id_prefilters prefilters = { prefilter_for(&scope->pids),
+					    prefilter_for(&scope->tids) };
 
-	return probe_has_map(probe, ".rodata.sieves")
-		       ? probe_set_constants(probe, ".rodata.sieves", &sieves, sizeof(sieves))
-		       : 0;
+	return object_set_constants_if_present(object, RODATA_prefilters, &prefilters,
+					       sizeof(prefilters));
 }
 
-static int open_probe(struct job *job)
+static int open_object(struct job *job)
 {
-	int err = probe_open(&job->probe, job->bpf);
+	int err = object_open(&job->object, job->bpf);
 
 	if (err)
 		return err;
-	scope_apply(&job->run->scope, &job->probe);
+	scope_apply(&job->run->scope, &job->object);
+	if (job->whole_host)
+		job->object.load_config.scope = (struct scope_config){};
 	if (job->run->options.map_size)
-		probe_resize_hashes(&job->probe, job->run->options.map_size);
-	return set_sieves(&job->probe, &job->run->scope.options);
+		object_resize_hashes(&job->object, job->run->options.map_size);
+	else if (job->run->options.map_cap)
+		object_cap_maps(&job->object, job->run->options.map_cap);
+	return set_prefilters(&job->object, &job->run->scope.options);
 }
 
-static int advance_probe(struct job *job, size_t step)
+static int advance_object(struct job *job, size_t step)
 {
 	if (!job->bpf)
 		return 0;
 	switch (step) {
 	case STEP_OPEN:
-		return open_probe(job);
-	case STEP_SETTLE:
-		return probe_settle(&job->probe, &job->run->kernel);
+		return open_object(job);
+	case STEP_ADAPT:
+		return object_adapt(&job->object, &job->run->kernel);
 	case STEP_LOAD:
-		if (job->probe.runtime.unlisted)
+		if (job->object.load_config.unlisted)
 			job_note(
 				job,
 				"a kernel without its own BTF cannot list tasks, so waits and calls that span the start or the end are missed, as are older sockets' owners and older processes' libraries");
-		if (!job->run->options.map_size && !job->run->options.buffer_size)
-			probe_fit_budget(&job->probe);
-		return probe_load(&job->probe, &job->run->shared);
+		object_fit_budget(&job->object, job->run->options.buffer_size);
+		return object_load(&job->object, &job->run->shared);
 	default:
-		return probe_attach(&job->probe);
+		return object_attach(&job->object);
 	}
 }
 
@@ -128,7 +128,7 @@ static int share_failure(struct job *job, size_t err)
 	return job->bpf ? -(int)err : 0;
 }
 
-bool run_has_probes(const struct run *run)
+bool run_has_objects(const struct run *run)
 {
 	vec_for_each(job, &run->jobs)
 		if (job_is_tracing(*job))
@@ -138,9 +138,15 @@ bool run_has_probes(const struct run *run)
 
 static int configure(struct run *run)
 {
-	int err = host_check_privileges() ?: host_check_lockdown() ?: kernel_open(&run->kernel, run->options.btf, run->options.debug) ?: scope_configure(&run->scope, &run->kernel);
+	int err = host_check_privileges();
 
-	err = run_each(run, share_failure, -err) ?: run_each(run, advance_probe, STEP_OPEN) ?: run_stage(run, configure) ?: run_each(run, advance_probe, STEP_SETTLE);
+	err = err ?: host_check_lockdown();
+	err = err ?: kernel_open(&run->kernel, run->options.btf, run->options.debug);
+	err = err ?: scope_configure(&run->scope, &run->kernel);
+	err = run_each(run, share_failure, -err);
+	err = err ?: run_each(run, advance_object, STEP_OPEN);
+	err = err ?: run_stage(run, configure);
+	err = err ?: run_each(run, advance_object, STEP_ADAPT);
 	/* libbpf is about to read its own copy. */
 	kernel_close(&run->kernel);
 	return err;
@@ -153,12 +159,12 @@ static int attach(struct run *run)
 	/* The kernel's BTF is read several times, and fresh pages for each copy are slow. */
 	mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_MAX);
 	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_MAX);
-	err = configure(run) ?: run_each(run, advance_probe, STEP_LOAD);
-	if (!err && run_has_probes(run))
+	err = configure(run) ?: run_each(run, advance_object, STEP_LOAD);
+	if (!err && run_has_objects(run))
 		err = scope_start(&run->scope, &run->shared);
 	else
-		probe_close(&run->scope.descendants);
-	err = err ?: run_each(run, advance_probe, STEP_ATTACH);
+		object_close(&run->scope.descendants);
+	err = err ?: run_each(run, advance_object, STEP_ATTACH);
 	malloc_trim(0);
 	mallopt(M_MMAP_THRESHOLD, STEADY_HEAP_BLOCK_MAX);
 	return err ?: run_stage(run, attach);
@@ -178,6 +184,8 @@ static int end_command(struct run *run, int signal_number)
 
 	if (launch_reap(launch, 0))
 		return launch->status;
+	if (!signal_number)
+		say("the trace is over, so %s (pid %d) gets SIGTERM", launch->argv[0], launch->pid);
 	/* Ctrl-C has reached it already, and some programs take a second one to mean "abort". */
 	if (signal_number != SIGINT || !launch_reap(launch, COMMAND_PATIENCE_NS / 4))
 		kill(launch->pid, signal_number ? signal_number : SIGTERM);
@@ -197,9 +205,13 @@ int run_execute(struct run *run)
 		return run->launch.status;
 	}
 	raise_limits(&run->inheritance);
+	/* Without CAP_SYS_NICE it is merely slower. A user who ran it under nice means that. */
+	if (run->main_job->tool->urgent && run->inheritance.nice <= 0)
+		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+	fds_reserve();
 	err = err ?: scope_resolve(&run->scope);
 	err = err ?: attach(run) ?: cost_start(run);
-	err = err ?: output_open(&run->output, run->options.output.path);
+	err = err ?: run_output_open(run);
 	run_block_signals(run);
 	err = err ?: run_trace(run, &signal_number);
 	err = err ?: output_close(&run->output);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Event tools: the tool turns each record of its ring into a row, which is written or counted. */
+/*
+ * Event tools: the tool turns each record of its ring buffer into a row, which is written or
+ * counted.
+ */
 #include <limits.h>
 #include <stdint.h>
 
 #include "common/out/counts.h"
-#include "common/run/origin.h"
+#include "common/run/container_labels.h"
 #include "common/run/run.h"
 #include "common/run/stacks.h"
 
@@ -17,7 +20,7 @@ struct state {
 };
 
 static const struct opt opts[] = {
-	OPT_TEXT(0, "count-by", "FIELDS", struct state, count_by,
+	OPT_LIST(0, "count-by", "FIELDS", struct state, count_by,
 		 "a ranked table of counts by these JSON fields, with commas between them"),
 	OPT_UINT(0, "rows", "N", struct state, rows, 0, UINT_MAX, "keep that table's first N rows"),
 	{},
@@ -46,7 +49,7 @@ void job_emit(struct job *job, const void *row)
 
 	if (state->count_by)
 		counts_add(&state->counts,
-			   &(struct record){ row, .origin = job_event_origin(job, row) });
+			   &(struct record){ row, .labels = job_event_labels(job, row) });
 	else
 		job_write(job, &(struct record){ .row = row });
 }
@@ -74,7 +77,6 @@ static int prepare(struct job *job)
 
 static int configure(struct job *job)
 {
-	job->run->streams_events |= job->view.kind == RECORD_EVENT && !job->observer.record;
 	job_skip_self(job);
 	return 0;
 }
@@ -92,9 +94,9 @@ static void write_count(void *job, const struct record *record)
 static int report(struct job *job)
 {
 	struct state *state = job->shape_state;
-	size_t limit = state->rows && !job->observer.record ? state->rows : SIZE_MAX;
+	size_t limit = state->rows && !job->parent ? state->rows : SIZE_MAX;
 
-	job_mark_cut(job, limit, counts_take(&state->counts, limit, write_count, job));
+	job_mark_truncated(job, limit, counts_take(&state->counts, limit, write_count, job));
 	return 0;
 }
 
@@ -109,16 +111,16 @@ static int release(struct job *job)
 const struct shape uncounted_event_shape = {
 	.kind = RECORD_EVENT,
 	.state_size = sizeof(struct state),
-	.stages = { .configure = configure },
+	.part = { .after = { .configure = configure } },
 };
 
 const struct shape event_shape = {
 	.kind = RECORD_EVENT,
-	.title = "Counting",
-	.opts = opts,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .report = report,
-		    .release = release },
+	.part = { .title = "Counting",
+		  .opts = opts,
+		  .after = { .prepare = prepare,
+			     .configure = configure,
+			     .report = report,
+			     .release = release } },
 };

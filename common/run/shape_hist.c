@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Histogram tools: BPF fills the maps of bpf/lib/hist.h, and the tool describes their keys. */
 #include "common/run/run.h"
+#include "common/run/stacks.h"
 
-#include "common/out/cell.h"
-#include "common/trace/generation.h"
+#include "common/loader/generation.h"
+#include "common/record/cell.h"
 
 struct state {
 	bool timestamp, milliseconds, extension;
@@ -36,16 +37,16 @@ static int prepare(struct job *job)
 	job->view.timestamp |= state->timestamp;
 	job->view.bcc_footer = state->extension;
 	if (job->view.unit == UNIT_BYTES)
-		job->probe.runtime.hist_scale = 1024;
+		job->object.load_config.hist_scale = 1024;
 	else
-		job->probe.runtime.hist_scale = state->milliseconds ? NS_PER_MS : NS_PER_US;
+		job->object.load_config.hist_scale = state->milliseconds ? NS_PER_MS : NS_PER_US;
 	return 0;
 }
 
 static int configure(struct job *job)
 {
 	if (!job->keyed)
-		probe_resize(&job->probe, "hist_keyed", 1);
+		object_resize_if_present(&job->object, MAP_hist_keyed, 1);
 	return 0;
 }
 
@@ -77,7 +78,7 @@ static int compare_entries(const void *left, const void *right, void *view)
 {
 	const struct entry *a = *(void *const *)left, *b = *(void *const *)right;
 
-	/* Stacks are many, so the heaviest goes last, where it stays on the screen. */
+	/* Stacks are many, so the largest goes last, where it stays on the screen. */
 	if (((const struct view *)view)->with_stacks && a->sum != b->sum)
 		return COMPARE(a->sum, b->sum);
 	return rows_compare(view, a->row, b->row);
@@ -86,7 +87,7 @@ static int compare_entries(const void *left, const void *right, void *view)
 static int report_keyed(struct job *job, struct hist *hist)
 {
 	struct collection collection = { .job = job, .key = mem_zalloc(job->tool->key_size) };
-	int err = generation_take(&job->probe, "hist_keyed", job->generation, take_keyed,
+	int err = generation_take(&job->object, MAP_hist_keyed, job->generation, take_keyed,
 				  &collection);
 	size_t count = dict_len(&collection.entries);
 	struct entry **entries = mem_dup(collection.entries.values.at, count * sizeof(void *));
@@ -95,7 +96,7 @@ static int report_keyed(struct job *job, struct hist *hist)
 	for (size_t i = 0; i < count; i++) {
 		struct record record = { .row = entries[i]->row, .hist = hist };
 
-		hist_assemble(hist, job->probe.runtime.hist_scale, &entries[i]->parts);
+		hist_assemble(hist, job->object.load_config.hist_scale, &entries[i]->parts);
 		if (job->view.with_stacks)
 			job_write_with_stack(job, record, dict_key(entries[i]));
 		else
@@ -110,7 +111,7 @@ static int report_keyed(struct job *job, struct hist *hist)
 static int report_plain(struct job *job, struct hist *hist)
 {
 	void *key = mem_zalloc(job->tool->key_size), *row = mem_zalloc(job->tool->row_size);
-	int err = generation_take_plain_hist(&job->probe, job->generation, hist);
+	int err = generation_take_plain_hist(&job->object, job->generation, hist);
 	if (!err && hist->count) {
 		struct record record = { .row = row, .hist = hist, .other = job->keyed };
 		struct stack no_frames = { .task.comm = "[other]", .value = hist->sum };
@@ -137,9 +138,11 @@ int job_report_hists(struct job *job)
 
 const struct shape hist_shape = {
 	.kind = RECORD_HIST,
-	.title = "Histograms",
-	.opts = opts,
 	.positionals = interval_positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .report = job_report_hists },
+	.part = { .title = "Histograms",
+		  .opts = opts,
+		  .after = { .prepare = prepare,
+			     .configure = configure,
+			     .report = job_report_hists } },
 };

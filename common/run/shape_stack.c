@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "common/out/hottest.h"
+#include "common/run/query_options.h"
 #include "common/run/run.h"
 
-#include "common/trace/stack_tracer.h"
+#include "common/stacks/stack_tracer.h"
 
 #define LIVE_ROWS 100
 #define LIVE_ROWS_WITHOUT_TERMINAL 20
@@ -19,6 +20,7 @@ struct state {
 	bool delimited, annotated, offsets;
 	bool wakers;
 	u32 top;
+	struct query_options asked;
 };
 
 static const struct opt opts[] = {
@@ -27,17 +29,12 @@ static const struct opt opts[] = {
 	OPT_FLAG('f', "folded", struct state, folded, "the same as --format folded"),
 	OPT_UINT(0, "top", "N", struct state, top, 1, UINT_MAX,
 		 "a table of the N hottest functions, not stacks"),
+	OPTS_QUERY(struct state),
 	OPT_FLAG('d', "delimited", struct state, delimited, "mark where the kernel's frames begin"),
-	OPT_FLAG('a', "annotations", struct state, annotated,
-		 "end kernel, JIT and Python frames in _[k], _[j] and _[p]"),
+	OPT_FLAG('a', "annotations", struct state, annotated, FRAME_SUFFIXES_HELP),
 	OPT_FLAG('s', "offset", struct state, offsets, "in text, add each frame's file and offset"),
 	OPT_ALIAS('A', "address", "offset"),
 	OPTS_BCC_MAPS,
-	{},
-};
-
-static const struct positional positionals[] = {
-	{ "duration", "duration" },
 	{},
 };
 
@@ -93,21 +90,24 @@ static void emit_counted(void *context, const struct stack *stack)
 void job_write_totals(struct job *job, struct stack_total *const *totals, size_t count,
 		      u32 by_default, struct opt_number asked)
 {
-	size_t limit = (asked.given				 ? asked.value
-			: job->run->output.format == FORMAT_TEXT ? by_default
-								 : 0)
-			       ?: SIZE_MAX;
+	bool is_text = job->run->output.format == FORMAT_TEXT && !job->view.top;
+	size_t limit = (asked.given ? asked.value : is_text ? by_default : 0) ?: SIZE_MAX;
+	bool filters = query_filters(job->view.query);
+	u64 before = job->records;
+	size_t next = 0;
 
 	symbolizer_next_round(&job->run->stacks->symbolizer);
-	for (size_t i = 0; i < MIN(count, limit); i++)
-		stack_tracer_name(job->run->stacks, &job->probe, dict_key(totals[i]), *totals[i],
-				  emit_counted, &(struct counted){ job, totals[i]->count });
-	job_mark_cut(job, limit, count);
+	for (; next < count && (filters ? job->records - before : next) < limit; next++)
+		stack_tracer_name(job->run->stacks, &job->object, dict_key(totals[next]),
+				  *totals[next], emit_counted,
+				  &(struct counted){ job, totals[next]->count });
+	if (next < count)
+		job_mark_truncated(job, limit, limit + count - next);
 }
 
-int job_iterate_stacks(struct job *job, const char *program)
+int job_iterate_stacks(struct job *job, struct program_name program)
 {
-	return (int)MIN(probe_iterate(&job->probe, program, stack_tracer_drain, job->run->stacks),
+	return (int)MIN(object_iterate(&job->object, program, stack_tracer_drain, job->run->stacks),
 			0);
 }
 
@@ -115,6 +115,8 @@ static int prepare(struct job *job)
 {
 	struct state *state = job->shape_state;
 	struct stack_style *style = &job->view.style;
+	struct output output = {};
+	int err;
 
 	if (state->user_only && state->kernel_only)
 		return fail(EUSAGE, "-U and -K together leave no frames");
@@ -123,28 +125,56 @@ static int prepare(struct job *job)
 	style->annotated = state->annotated;
 	style->offsets = state->offsets;
 	job->run->options.output.folded |= state->folded;
-	if (state->top)
-		hottest_view(&job->view, state->top, false);
+	err = query_options_apply(&state->asked, &job->view)
+		      ?: output_choose(&output, &job->run->options.output);
+	if (!err && (state->top || query_options_want_table(&state->asked, output.format)))
+		hottest_view(&job->view, state->top ?: HOTTEST_ALL, false);
+	return err;
+}
+
+static int conclude(struct job *job)
+{
+	string_vec notes = {};
+
+	query_explain(job->view.query, job->view.unit, &notes);
+	vec_for_each(note, &notes)
+		run_warn(job->run, *note);
+	vec_free(&notes);
 	return 0;
 }
 
-static void emit(void *job, const struct stack *stack)
+static int release(struct job *job)
 {
-	job_write(job, &(struct record){ .stack = stack });
+	query_options_free(&((struct state *)job->shape_state)->asked);
+	return 0;
+}
+
+static void emit(void *context, const struct record *record)
+{
+	struct job *job = context;
+	bool timed = job->view.timed;
+
+	/* Samples that found no room for their times come last, as plain totals. */
+	job->view.timed = timed && record->time;
+	job_write(job, record);
+	job->view.timed = timed;
 }
 
 static int report(struct job *job)
 {
 	const struct state *state = job->shape_state;
-	return stack_tracer_report(job->run->stacks, &job->probe, job->generation, state->wakers,
+	return stack_tracer_report(job->run->stacks, &job->object, job->generation, state->wakers,
 				   emit, job);
 }
 
 const struct shape stack_shape = {
 	.kind = RECORD_STACK,
-	.title = "Stacks",
-	.opts = opts,
-	.positionals = positionals,
+	.positionals = duration_positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .report = report },
+	.part = { .title = "Stacks",
+		  .opts = opts,
+		  .after = { .prepare = prepare,
+			     .report = report,
+			     .conclude = conclude,
+			     .release = release } },
 };

@@ -6,10 +6,10 @@
 #include <limits.h>
 #include <stdint.h>
 
-#include "common/out/cell.h"
+#include "common/loader/generation.h"
+#include "common/record/cell.h"
 #include "common/run/run.h"
 #include "common/sys/file.h"
-#include "common/trace/generation.h"
 
 #define TOP_ROWS 20
 
@@ -52,7 +52,7 @@ void job_show_hists(struct job *job, const struct column *columns, u32 scale)
 {
 	job->view.kind = RECORD_HIST;
 	job->view.columns = columns;
-	job->probe.runtime.hist_scale = scale;
+	job->object.load_config.hist_scale = scale;
 }
 
 static void *new_row(struct job *job, u64 weight, bool other)
@@ -97,9 +97,9 @@ static int configure(struct job *job)
 	if (!job->bpf)
 		return 0;
 	if (job->view.kind != RECORD_HIST || !job->keyed)
-		probe_resize(&job->probe, "hist_keyed", 1);
+		object_resize_if_present(&job->object, MAP_hist_keyed, 1);
 	if (job->view.kind == RECORD_HIST)
-		probe_resize(&job->probe, "table_keyed", 1);
+		object_resize_if_present(&job->object, MAP_table_keyed, 1);
 	return 0;
 }
 
@@ -117,7 +117,7 @@ static void take_entry(void *context, const void *key, const void *value)
 	free(no_key);
 }
 
-static int heaviest_first(const void *left, const void *right, void *view)
+static int largest_first(const void *left, const void *right, void *view)
 {
 	const struct ranked *a = left, *b = right;
 
@@ -130,7 +130,7 @@ static size_t row_limit(const struct job *job)
 	const struct state *state = job->shape_state;
 	u64 rows = job->run->output.format == FORMAT_TEXT ? state->default_rows : 0;
 
-	if (job->observer.record)
+	if (job->parent)
 		return SIZE_MAX;
 	return (state->asked_rows.given ? state->asked_rows.value : rows) ?: SIZE_MAX;
 }
@@ -154,11 +154,15 @@ static int report_table(struct job *job)
 	if (job->view.kind == RECORD_HIST)
 		return job_report_hists(job);
 	if (job->tool->tabulate)
-		err = generation_take(&job->probe, "table_keyed", job->generation, take_entry, job)
-			      ?: generation_take_other(&job->probe, job->generation, take_entry,
+		err = generation_take(&job->object, MAP_table_keyed, job->generation, take_entry,
+				      job)
+			      ?: generation_take_other(&job->object, job->generation, take_entry,
 						       job);
+	if (!err && job->tool->tabulate && object_has_map(&job->object, MAP_table_reserve))
+		err = generation_take(&job->object, MAP_table_reserve, job->generation, take_entry,
+				      job);
 	if (state->rows.len)
-		qsort_r(state->rows.at, state->rows.len, sizeof(struct ranked), heaviest_first,
+		qsort_r(state->rows.at, state->rows.len, sizeof(struct ranked), largest_first,
 			&job->view);
 	for (size_t i = 0; i < MIN(state->rows.len, limit); i++)
 		job_write(job, &(struct record){ .row = state->rows.at[i].row,
@@ -166,7 +170,7 @@ static int report_table(struct job *job)
 	/* A line of zeros keeps time, and is still an empty result. */
 	if (job->view.running && state->rows.len == 1 && !state->rows.at[0].weight)
 		job->records--;
-	job_mark_cut(job, limit, state->rows.len);
+	job_mark_truncated(job, limit, state->rows.len);
 	release(job);
 	return err;
 }
@@ -174,16 +178,15 @@ static int report_table(struct job *job)
 static int report_top(struct job *job)
 {
 	const struct state *state = job->shape_state;
-	struct output *output = &job->run->output;
 
-	if (!state->no_summary && !job->observer.record) {
-		char *load = read_text("/proc/loadavg");
+	if (!state->no_summary) {
+		char *load = file_read_text("/proc/loadavg");
 		struct buf line = {};
 
-		write_clock(&line, output->report_time);
+		cell_write_clock(&line, job->run->output.report_time);
 		buf_printf(&line, " loadavg: %s", load ? load : "unknown");
-		output_remark(output, buf_str(&line));
-		output_remark(output, "");
+		job_remark(job, buf_str(&line));
+		job_remark(job, "");
 		buf_free(&line);
 		free(load);
 	}
@@ -192,24 +195,24 @@ static int report_top(struct job *job)
 
 const struct shape table_shape = {
 	.kind = RECORD_ROW,
-	.title = "Tables",
-	.opts = table_opts,
 	.positionals = interval_positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare_table,
-		    .configure = configure,
-		    .report = report_table,
-		    .release = release },
+	.part = { .title = "Tables",
+		  .opts = table_opts,
+		  .after = { .prepare = prepare_table,
+			     .configure = configure,
+			     .report = report_table,
+			     .release = release } },
 };
 
 const struct shape top_shape = {
 	.kind = RECORD_ROW,
-	.title = "The screen",
-	.opts = top_opts,
 	.positionals = interval_positionals,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare_top,
-		    .configure = configure,
-		    .report = report_top,
-		    .release = release },
+	.part = { .title = "The screen",
+		  .opts = top_opts,
+		  .after = { .prepare = prepare_top,
+			     .configure = configure,
+			     .report = report_top,
+			     .release = release } },
 };

@@ -6,49 +6,34 @@
 
 #define MODULES_LISTED 3
 
-enum cause {
-	STRIPPED,
-	UNOPENED,
-	MALFORMED,
-	TOO_LARGE,
-	NO_MAP,
-	FOREIGN_MAP,
-	HUGE_MAP,
-	UNLISTED,
-	CAUSES
-};
+const char remedy_for_fds[] =
+	"bpflight ran out of file descriptors; raise ulimit -Hn, or narrow the scope";
 
-static const char *const remedies[CAUSES] = {
-	[STRIPPED] =
-		"install the debug symbols (a -dbgsym or -debuginfo package), or use --debuginfod",
-	[UNOPENED] =
-		"the file was gone, changed or out of reach; as root, a running process's can always be opened",
-	[MALFORMED] = "it is not a well-formed ELF file",
-	[TOO_LARGE] = "the symbols of this run passed 1 GiB; narrow the scope",
-	[NO_MAP] =
-		"have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, jcmd PID Compiler.perfmap, DOTNET_PerfMapEnabled=1",
-	[FOREIGN_MAP] =
-		"its /tmp/perf-PID.map belongs to another user, or to another process of that pid, so it was not trusted",
-	[HUGE_MAP] = "its /tmp/perf-PID.map is over 256 MiB or 2 million entries",
-};
-
-static enum cause cause_of(const struct site *site)
+/* NULL if there is none, as for a PLT stub or a gap in a perf map. */
+static const char *remedy_for(const struct symbolizer *symbolizer, const struct location *location)
 {
-	if (site->frame.kind == FRAME_JIT) {
-		static const enum cause causes[] = {
-			[JIT_NO_MAP] = NO_MAP,
-			[JIT_FOREIGN_MAP] = FOREIGN_MAP,
-			[JIT_HUGE_MAP] = HUGE_MAP,
-			[JIT_MAPPED] = UNLISTED,
-		};
+	const struct module *module = location->module;
 
-		return causes[site->jit->state];
-	}
-	if (site->module->state == MODULE_LOADED)
-		return site->module->has_all_symbols ? UNLISTED : STRIPPED;
-	return site->module->state == MODULE_MALFORMED	 ? MALFORMED
-	       : site->module->state == MODULE_TOO_LARGE ? TOO_LARGE
-							 : UNOPENED;
+	if (location->frame.kind == FRAME_JIT)
+		return location->generated->remedy(location->generated);
+	if (module->lacked_fds && !module->has_all_symbols)
+		return remedy_for_fds;
+	if (module->state == MODULE_MALFORMED || module->state == MODULE_NOT_ELF)
+		return "it is not a well-formed ELF file";
+	if (module->state == MODULE_TOO_LARGE)
+		return "the symbols of this run passed 1 GiB; narrow the scope";
+	if (module->state != MODULE_LOADED)
+		return "the file was gone, changed or out of reach; as root, a running process's can always be opened";
+	if (module->has_all_symbols)
+		return NULL;
+	/* Debug symbols would name only the runtime's own functions, which nobody is looking for.
+	 */
+	if (symbolizer->unread_stacks > symbolizer->user_stacks / 2 ||
+	    (module->runtime && module->detector->is_unread(module->runtime)))
+		return NULL;
+	if (symbolizer->debuginfod)
+		return "the debuginfod servers had no symbols for them";
+	return "install the debug symbols (a -dbgsym or -debuginfo package), or use --debuginfod";
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -58,75 +43,70 @@ static int compare_counts(const void *left, const void *right)
 	return COMPARE(b->count, a->count);
 }
 
-static void advise_on(struct symbolizer *symbolizer, struct unnamed **sorted, enum cause cause,
+static void advise_on(struct symbolizer *symbolizer, struct unnamed **sorted, const char *remedy,
 		      string_vec *advice)
 {
 	struct buf where = {};
 	u64 count = 0, places = 0;
 
 	for (size_t i = 0; i < dict_len(&symbolizer->unnamed); i++) {
-		const struct site *site = sorted[i]->example;
+		const struct location *location = sorted[i]->example;
 
-		if (cause_of(site) != cause)
+		if (remedy_for(symbolizer, location) != remedy)
 			continue;
 		count += sorted[i]->count;
 		if (places++ >= MODULES_LISTED)
 			continue;
 		buf_join(&where, ", ",
-			 site->frame.kind == FRAME_JIT ? "generated code of pid "
-						       : frame_module(&site->frame));
-		if (site->frame.kind == FRAME_JIT)
-			buf_u64(&where, site->jit->pid);
+			 location->frame.kind == FRAME_JIT ? "generated code of pid "
+							   : frame_module(&location->frame));
+		if (location->frame.kind == FRAME_JIT)
+			buf_u64(&where, location->generated->pid);
 	}
 	if (places > MODULES_LISTED)
 		buf_printf(&where, " and %llu more", places - MODULES_LISTED);
 	if (count)
-		vec_push(advice,
-			 str_format("%.1f%% of user frames have no name, in %s: %s",
-				    100 * (double)count / (double)symbolizer->user_frames,
-				    buf_str(&where),
-				    cause == STRIPPED && symbolizer->debuginfod
-					    ? "the debuginfod servers had no symbols for them"
-					    : remedies[cause]));
+		vec_push(advice, str_format("%.1f%% of user frames have no name, in %s: %s",
+					    100 * (double)count / (double)symbolizer->user_frames,
+					    buf_str(&where), remedy));
 	buf_free(&where);
 }
 
-static void advise_on_python(const struct module *module, string_vec *advice)
+static void advise_on_runtimes(const struct modules *modules, string_vec *advice)
 {
-	const struct python_binary *python = &module->python;
+	const struct module *module;
 
-	if (!python->evaluator || python->layout.minor)
-		return;
-	if (python->minor)
-		vec_push(
-			advice,
-			str_format(
-				"%s is Python 3.%u, and only 3.8 to 3.13 are known: its stacks have native frames only",
-				base_name(module->path), python->minor));
-	else
-		vec_push(
-			advice,
-			str_format(
-				"%s is not one of Python 3.8 to 3.13: its stacks have native frames only",
-				base_name(module->path)));
+	dict_for_each(module, &modules->by_identity) {
+		char *line = NULL;
+
+		if (module->runtime)
+			line = module->detector->advise(module->runtime, base_name(module->path));
+		if (line)
+			vec_push(advice, line);
+	}
 }
 
 void symbolizer_advise(struct symbolizer *symbolizer, string_vec *advice)
 {
 	struct unnamed **sorted =
 		(struct unnamed **)dict_sorted(&symbolizer->unnamed, compare_counts);
-	const struct module *module;
+	struct dict given = {};
 
-	/* A PLT stub or a gap in a map has no remedy. */
-	for (enum cause cause = 0; cause < UNLISTED; cause++)
-		advise_on(symbolizer, sorted, cause, advice);
+	for (size_t i = 0; i < dict_len(&symbolizer->unnamed); i++) {
+		const char *remedy = remedy_for(symbolizer, sorted[i]->example);
+
+		if (remedy && !dict_has_address(&given, remedy))
+			advise_on(symbolizer, sorted, remedy, advice);
+		dict_add_address(&given, remedy);
+	}
+	dict_free(&given);
 	free(sorted);
-	dict_for_each(module, &symbolizer->modules.by_identity)
-		advise_on_python(module, advice);
-	if (symbolizer->saw_jvm && dict_len(&symbolizer->jits))
+	advise_on_runtimes(&symbolizer->modules, advice);
+	if (symbolizer->saw_idle_go)
 		vec_push(
 			advice,
-			str_dup("a JVM skips frames without a sign unless it runs with -XX:+PreserveFramePointer"));
+			str_dup("a goroutine that waits for a channel, lock, timer or socket is on no thread, so that time shows as runtime.schedule: Go's goroutine and block profiles (net/http/pprof) name such waits"));
+	symbolizer_advise_on_inlines(symbolizer, advice);
 	if (symbolizer->kernel.hidden && kallsyms_check())
 		vec_push(advice, str_format("%s: %s", error_cause(), error_fix()));
 }

@@ -25,14 +25,14 @@ static u64 signed_field(u32 word, u32 low, u32 bits)
 /* The width of a branch's distance, or 0 if it is no branch. */
 static u32 branch_bits(u32 word)
 {
-	if ((word & 0xfc000000) == 0x14000000)
+	if ((word & 0x7c000000) == 0x14000000)
 		return 26;
 	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
 		return 19;
 	return (word & 0x7e000000) == 0x36000000 ? 14 : 0;
 }
 
-/* adrp gives a page, and a later add or load the place in it. */
+/* adrp gives a page, and a later add or load the offset in it. */
 static void finish_address(const u8 *code, size_t size, struct instruction *instruction)
 {
 	u32 page_register = word_at(code, size, 0) & 31;
@@ -63,12 +63,24 @@ bool arm64_decode(const u8 *code, size_t size, u64 address, struct instruction *
 	/* A probe between an exclusive load and its store would make the store fail for ever. */
 	*instruction = (struct instruction){ .size = WORD_SIZE,
 					     .unprobeable = (word & 0x3f800000) == 0x08000000 };
+	if (instruction->unprobeable && (word >> 31 || !(word >> 21 & 1))) { /* and is no CASP */
+		instruction->starts_exclusive = word >> 22 & 1;
+		instruction->ends_exclusive = !instruction->starts_exclusive;
+	}
 	if ((word & 0xfffff000) == 0xd65f0000) {
 		instruction->kind = INSTRUCTION_RETURN;
 	} else if ((word & 0xfefff000) == 0xd61f0000) {
 		instruction->kind = INSTRUCTION_JUMP_ANYWHERE;
+		instruction->pointer = (word >> 5 & 31) + 1;
+	} else if ((word & 0xfefff000) == 0xd63f0000) {
+		instruction->kind = INSTRUCTION_CALL_ANYWHERE;
+		/* The kernel cannot emulate one that checks a signature. */
+		instruction->unprobeable = word & 0x800;
+	} else if (word >> 24 == 0x8b) { /* add, of two registers */
+		instruction->sum = (word & 31) + 1;
 	} else if (bits) {
-		instruction->kind = INSTRUCTION_JUMP;
+		instruction->kind = word >> 26 == 0x25 ? INSTRUCTION_CALL : INSTRUCTION_JUMP;
+		instruction->conditional = bits != 26;
 		instruction->target =
 			address + signed_field(word, bits == 26 ? 0 : 5, bits) * WORD_SIZE;
 	} else if ((word & 0x1f000000) == 0x10000000) {
@@ -80,6 +92,9 @@ bool arm64_decode(const u8 *code, size_t size, u64 address, struct instruction *
 			finish_address(code, size, instruction);
 		else
 			instruction->kind = INSTRUCTION_ADDRESS;
+	} else if ((word & 0x3b000000) == 0x18000000 && word >> 30 != 3) { /* ldr, and no prfm */
+		instruction->target = address + signed_field(word, 5, 19) * WORD_SIZE;
+		instruction->literal_size = WORD_SIZE << (word >> 30 & (word >> 26 & 1 ? 3 : 1));
 	} else if (word == LOAD_STACK_LIMIT) {
 		instruction->kind = INSTRUCTION_STACK_CHECK;
 	}

@@ -235,7 +235,7 @@ static bool fits(u64 offset)
 
 /*
  * A register that is saved in some other way keeps its value. That is right until the function
- * overwrites it, and after that the walk ends at a bad address if a caller depends on it.
+ * overwrites it, and after that unwinding ends at a bad address if a caller depends on it.
  */
 static frame_offset offset_if(const struct saved_register *saved, bool applies)
 {
@@ -301,7 +301,7 @@ void cfi_run(const struct cie *cie, struct cursor instructions, u64 address,
 			advance = run_one(&machine);
 		rule = machine.code.failed ? (struct unwind_rule){ .kind = RULE_UNSUPPORTED }
 					   : rule_of(cie, &machine.state);
-		if (!builder_rule(builder, address, &rule))
+		if (!unwind_builder_rule(builder, address, &rule))
 			return;
 		address += advance * cie->code_alignment;
 	} while (advance);

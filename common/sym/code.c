@@ -3,17 +3,40 @@
 
 #define PROLOGUE_MAX 8 /* instructions */
 
+static bool is_branch(const struct instruction *instruction)
+{
+	return instruction->kind >= INSTRUCTION_JUMP &&
+	       instruction->kind <= INSTRUCTION_CALL_ANYWHERE;
+}
+
+/* A switch adds a distance from its table to a base, and jumps there. */
+static bool stays_inside(const struct instruction *instruction, const struct instruction *last,
+			 u64 start, size_t size)
+{
+	if (instruction->kind == INSTRUCTION_JUMP)
+		return instruction->target != start && instruction->target - start < size;
+	return instruction->kind == INSTRUCTION_JUMP_ANYWHERE && last->sum &&
+	       last->sum == instruction->pointer;
+}
+
 static void note_instruction(const struct instruction *instruction, u64 address, bool inside,
 			     struct code_facts *facts)
 {
+	struct branch *last = facts->branches.len ? vec_last(&facts->branches) : NULL;
+
+	/* A function that makes calls keeps nothing in the red zone. */
+	if (last && last->address + last->size == address)
+		last->next_probeable = !instruction->unprobeable &&
+				       (branch_is_call(last) || !instruction->may_become_call);
 	if (instruction->kind == INSTRUCTION_RETURN)
 		vec_push(&facts->returns, address);
-	else if (instruction->kind == INSTRUCTION_JUMP && !inside)
-		vec_push(&facts->exits, instruction->target);
-	else if (instruction->kind == INSTRUCTION_JUMP_BY_SLOT)
-		vec_push(&facts->slots, instruction->target);
 	else if (instruction->kind == INSTRUCTION_ADDRESS)
 		vec_push(&facts->addresses, instruction->target);
+	else if (is_branch(instruction) && !inside)
+		vec_push(&facts->branches,
+			 (struct branch){ address, instruction->target, instruction->kind,
+					  instruction->size, instruction->conditional,
+					  !instruction->unprobeable });
 }
 
 bool code_scan(decode_fn *decode, const u8 *code, size_t size, u64 address,
@@ -24,13 +47,13 @@ bool code_scan(decode_fn *decode, const u8 *code, size_t size, u64 address,
 		JUMPED_TO = 2
 	};
 	u8 *marks = mem_zalloc(size + 1);
-	struct instruction instruction;
+	struct instruction instruction, last = {};
 	size_t at = 0;
 	bool sound;
 
 	for (; at < size && decode(code + at, size - at, address + at, &instruction);
 	     at += instruction.size) {
-		bool inside = instruction.target - address < size;
+		bool inside = stays_inside(&instruction, &last, address, size);
 
 		marks[at] |= STARTS;
 		/* glibc jumps over a lock prefix when it has only one thread. */
@@ -38,6 +61,7 @@ bool code_scan(decode_fn *decode, const u8 *code, size_t size, u64 address,
 		if (instruction.kind == INSTRUCTION_JUMP && inside)
 			marks[instruction.target - address] |= JUMPED_TO;
 		note_instruction(&instruction, address + at, inside, facts);
+		last = instruction;
 	}
 	sound = at == size;
 	for (at = 0; sound && at < size; at++)
@@ -49,9 +73,25 @@ bool code_scan(decode_fn *decode, const u8 *code, size_t size, u64 address,
 void code_facts_free(struct code_facts *facts)
 {
 	vec_free(&facts->returns);
-	vec_free(&facts->exits);
-	vec_free(&facts->slots);
 	vec_free(&facts->addresses);
+	vec_free(&facts->branches);
+}
+
+size_t code_measure(decode_fn *decode, const u8 *code, size_t size)
+{
+	struct instruction instruction;
+	size_t at = 0, reached = 0;
+
+	while (at < size && decode(code + at, size - at, at, &instruction)) {
+		at += instruction.size;
+		if (instruction.kind == INSTRUCTION_JUMP && instruction.target < size)
+			reached = MAX(reached, instruction.target);
+		if (at > reached && !instruction.conditional &&
+		    instruction.kind >= INSTRUCTION_RETURN &&
+		    instruction.kind <= INSTRUCTION_JUMP_ANYWHERE)
+			return at;
+	}
+	return at == size ? size : 0;
 }
 
 static size_t skip_stack_check(decode_fn *decode, const u8 *code, size_t size)
@@ -89,7 +129,7 @@ bool code_find_entry(decode_fn *decode, const u8 *code, size_t size, u64 address
 
 	for (int i = 0; i < PROLOGUE_MAX && decode(code + at, size - at, at, &instruction); i++) {
 		*entry = address + at;
-		if (!instruction.unprobeable)
+		if (!instruction.unprobeable && (at == first || !instruction.may_become_call))
 			return at == first || !jumps_into(decode, code, size, at);
 		if (instruction.kind != INSTRUCTION_PLAIN)
 			break;

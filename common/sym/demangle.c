@@ -55,16 +55,16 @@ static void set_watchdog(long microseconds)
 }
 
 /* Rust's older scheme is also valid C++, so it goes first. */
-static bool run_demanglers(const char *name)
+static bool run_demanglers(const char *name, int options)
 {
 	attempt.len = 0;
 	if (rust_demangle_callback(name, 0, collect, NULL))
 		return true;
 	attempt.len = 0;
-	return cplus_demangle_v3_callback(name, 0, collect, NULL);
+	return cplus_demangle_v3_callback(name, options, collect, NULL);
 }
 
-static bool add_demangled(struct buf *out, const char *name, u32 *timeouts)
+static bool add_demangled(struct buf *out, const char *name, bool with_parameters, u32 *timeouts)
 {
 	volatile bool done = false;
 
@@ -74,7 +74,8 @@ static bool add_demangled(struct buf *out, const char *name, u32 *timeouts)
 	attempt.timed_out = false;
 	if (!sigsetjmp(attempt.escape, false)) {
 		set_watchdog(PATIENCE_US);
-		done = run_demanglers(name) && attempt.len;
+		done = run_demanglers(name, with_parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0) &&
+		       attempt.len;
 	}
 	set_watchdog(0);
 	*timeouts += attempt.timed_out;
@@ -83,13 +84,13 @@ static bool add_demangled(struct buf *out, const char *name, u32 *timeouts)
 	return done;
 }
 #else
-static bool add_demangled(struct buf *out, const char *name, u32 *timeouts)
+static bool add_demangled(struct buf *out, const char *name, bool with_parameters, u32 *timeouts)
 {
 	return false;
 }
 #endif
 
-void demangle(struct buf *out, const char *symbol, u32 *timeouts)
+static void add_name(struct buf *out, const char *symbol, bool with_parameters, u32 *timeouts)
 {
 	char *name = str_format("%.*s", SYMBOL_NAME_MAX, symbol), *version = strchr(name, '@');
 
@@ -97,7 +98,17 @@ void demangle(struct buf *out, const char *symbol, u32 *timeouts)
 	if (version && version != name &&
 	    (version[1] == '@' || (version[1] >= 'A' && version[1] <= 'Z')))
 		*version = 0;
-	if (!add_demangled(out, name, timeouts))
+	if (!add_demangled(out, name, with_parameters, timeouts))
 		buf_puts(out, name);
 	free(name);
+}
+
+void demangle_symbol(struct buf *out, const char *symbol, u32 *timeouts)
+{
+	add_name(out, symbol, false, timeouts);
+}
+
+void demangle_with_parameters(struct buf *out, const char *symbol, u32 *timeouts)
+{
+	add_name(out, symbol, true, timeouts);
 }

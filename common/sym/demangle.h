@@ -8,4 +8,6 @@
  * without parameters or hash. One that is malformed, or would be over 4096 bytes, stays as it is.
  * `timeouts` counts the names of one file that took too long; after a few, none of its is tried.
  */
-void demangle(struct buf *out, const char *symbol, u32 *timeouts);
+void demangle_symbol(struct buf *out, const char *symbol, u32 *timeouts);
+/* The same, but a C++ function keeps its parameter list. */
+void demangle_with_parameters(struct buf *out, const char *symbol, u32 *timeouts);

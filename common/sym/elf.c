@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "common/base/cursor.h"
 #include "common/sys/file.h"
@@ -10,23 +11,47 @@
 #define SEGMENTS_MAX 128
 #define SECTION_NAMES_MAX (4 << 20)
 #define NOTES_MAX (64 << 10)
+#define ZLIB_RATIO_MAX 1032
 
-bool elf_read(const struct elf *elf, u64 offset, u64 size, struct buf *out)
+bool elffile_read(const struct elf *elf, u64 offset, u64 size, struct buf *out)
 {
 	if (offset > elf->size || size > elf->size - offset || size > ELF_READ_MAX)
 		return false;
 	if (elf->memory)
 		memcpy(buf_reserve(out, size), elf->memory + offset, size);
-	else if (!read_at(elf->fd, buf_reserve(out, size), size, offset))
+	else if (!file_read_at(elf->fd, buf_reserve(out, size), size, offset))
 		return false;
 	out->len += size;
 	return true;
 }
 
-bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buf *out)
+bool elffile_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buf *out)
 {
 	return section && section->sh_type != SHT_NOBITS && !(section->sh_flags & SHF_COMPRESSED) &&
-	       elf_read(elf, section->sh_offset, section->sh_size, out);
+	       elffile_read(elf, section->sh_offset, section->sh_size, out);
+}
+
+bool elffile_unpack_section(const struct elf *elf, const Elf64_Shdr *section, struct buf *out)
+{
+	Elf64_Chdr header = {};
+	struct buf packed = {};
+	uLongf size;
+	bool ok;
+
+	if (!section || !(section->sh_flags & SHF_COMPRESSED))
+		return elffile_read_section(elf, section, out);
+	if (elf->is_64 && section->sh_size > sizeof(header) &&
+	    elffile_read(elf, section->sh_offset, section->sh_size, &packed))
+		memcpy(&header, packed.data, sizeof(header));
+	size = header.ch_size;
+	ok = header.ch_type == ELFCOMPRESS_ZLIB &&
+	     size <= MIN(ELF_READ_MAX, packed.len * ZLIB_RATIO_MAX) &&
+	     uncompress((u8 *)buf_reserve(out, header.ch_size), &size,
+			(const u8 *)packed.data + sizeof(header),
+			packed.len - sizeof(header)) == Z_OK;
+	out->len += ok ? size : 0;
+	buf_free(&packed);
+	return ok;
 }
 
 static const Elf64_Phdr *segment_with(const segment_vec *segments, u64 place, bool is_offset)
@@ -46,6 +71,13 @@ bool segments_address(const segment_vec *segments, u64 offset, u64 *address)
 	return segment;
 }
 
+u64 segments_start(const segment_vec *segments, u64 offset)
+{
+	const Elf64_Phdr *segment = segment_with(segments, offset, true);
+
+	return segment ? segment->p_offset : 0;
+}
+
 bool segments_offset(const segment_vec *segments, u64 address, u64 *offset)
 {
 	const Elf64_Phdr *segment = segment_with(segments, address, false);
@@ -54,13 +86,13 @@ bool segments_offset(const segment_vec *segments, u64 address, u64 *offset)
 	return segment;
 }
 
-bool elf_read_address(const struct elf *elf, u64 address, u64 size, struct buf *out)
+bool elffile_read_address(const struct elf *elf, u64 address, u64 size, struct buf *out)
 {
 	const Elf64_Phdr *segment = segment_with(&elf->segments, address, false);
 	u64 skipped = segment ? address - segment->p_vaddr : 0;
 
-	return segment && elf_read(elf, segment->p_offset + skipped,
-				   MIN(size, segment->p_filesz - skipped), out);
+	return segment && elffile_read(elf, segment->p_offset + skipped,
+				       MIN(size, segment->p_filesz - skipped), out);
 }
 
 /* The two classes differ in the size of a word, and in the place of one field. */
@@ -74,7 +106,7 @@ static bool read_header(struct elf *elf, struct buf *bytes)
 	Elf64_Ehdr *header = &elf->header;
 	struct cursor cursor;
 
-	if (!elf_read(elf, 0, sizeof(*header), bytes) ||
+	if (!elffile_read(elf, 0, sizeof(*header), bytes) ||
 	    memcmp(bytes->data, ELFMAG, SELFMAG) != 0 || bytes->data[EI_DATA] != ELFDATA2LSB)
 		return false;
 	elf->is_64 = bytes->data[EI_CLASS] == ELFCLASS64;
@@ -101,16 +133,20 @@ static bool read_segments(struct elf *elf, struct buf *bytes)
 	       count = elf->header.e_phnum;
 
 	bytes->len = 0;
-	if (count > SEGMENTS_MAX || !elf_read(elf, elf->header.e_phoff, count * size, bytes))
+	if (count > SEGMENTS_MAX || !elffile_read(elf, elf->header.e_phoff, count * size, bytes))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		struct cursor cursor = cursor_over(bytes->data, bytes->len, i * size);
-		Elf64_Phdr segment = { .p_type = read_word(elf, &cursor) };
+		Elf64_Phdr segment = { .p_type = cursor_uint(&cursor, 4) };
 
+		segment.p_flags = elf->is_64 ? cursor_uint(&cursor, 4) : 0;
 		segment.p_offset = read_word(elf, &cursor);
 		segment.p_vaddr = read_word(elf, &cursor);
 		segment.p_paddr = read_word(elf, &cursor);
 		segment.p_filesz = read_word(elf, &cursor);
+		segment.p_memsz = read_word(elf, &cursor);
+		if (!elf->is_64)
+			segment.p_flags = cursor_uint(&cursor, 4);
 		vec_push(&elf->segments, segment);
 	}
 	return true;
@@ -124,7 +160,7 @@ static void read_sections(struct elf *elf, struct buf *bytes)
 	size_t names = elf->header.e_shstrndx;
 
 	bytes->len = 0;
-	if (!elf_read(elf, elf->header.e_shoff, count * size, bytes))
+	if (!elffile_read(elf, elf->header.e_shoff, count * size, bytes))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		struct cursor cursor = cursor_over(bytes->data, bytes->len, i * size);
@@ -139,7 +175,7 @@ static void read_sections(struct elf *elf, struct buf *bytes)
 		vec_push(&elf->sections, section);
 	}
 	if (names < elf->sections.len && elf->sections.at[names].sh_size <= SECTION_NAMES_MAX)
-		elf_read_section(elf, &elf->sections.at[names], &elf->section_names);
+		elffile_read_section(elf, &elf->sections.at[names], &elf->section_names);
 	buf_str(&elf->section_names);
 }
 
@@ -154,7 +190,7 @@ static bool read_tables(struct elf *elf)
 	return ok;
 }
 
-bool elf_open_fd(struct elf *elf, int fd)
+bool elffile_open_fd(struct elf *elf, int fd)
 {
 	struct stat status;
 
@@ -165,20 +201,20 @@ bool elf_open_fd(struct elf *elf, int fd)
 	return read_tables(elf);
 }
 
-bool elf_open_memory(struct elf *elf, const void *memory, size_t size)
+bool elffile_open_memory(struct elf *elf, const void *memory, size_t size)
 {
 	*elf = (struct elf){ .fd = -1, .memory = memory, .size = size };
 	return memory && read_tables(elf);
 }
 
-void elf_close(struct elf *elf)
+void elffile_close(struct elf *elf)
 {
 	vec_free(&elf->segments);
 	vec_free(&elf->sections);
 	buf_free(&elf->section_names);
 }
 
-const Elf64_Shdr *elf_section(const struct elf *elf, const char *name)
+const Elf64_Shdr *elffile_section(const struct elf *elf, const char *name)
 {
 	vec_for_each(section, &elf->sections)
 		if (section->sh_name < elf->section_names.len && section->sh_type != SHT_NOBITS &&
@@ -187,12 +223,28 @@ const Elf64_Shdr *elf_section(const struct elf *elf, const char *name)
 	return NULL;
 }
 
+u64 elffile_text(const struct elf *elf, u64 *offset)
+{
+	const Elf64_Shdr *section = elffile_section(elf, ".text");
+
+	*offset = section ? section->sh_offset : 0;
+	if (section)
+		return section->sh_size;
+	vec_for_each(segment, &elf->segments) {
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+			*offset = segment->p_offset;
+			return segment->p_filesz;
+		}
+	}
+	return 0;
+}
+
 static void find_build_id(const struct elf *elf, u64 offset, u64 size, char hex[BUILD_ID_SIZE])
 {
 	struct buf notes = {};
 	struct cursor cursor;
 
-	elf_read(elf, offset, MIN(size, NOTES_MAX), &notes);
+	elffile_read(elf, offset, MIN(size, NOTES_MAX), &notes);
 	cursor = cursor_over(notes.data, notes.len, 0);
 	while (!hex[0] && cursor_left(&cursor)) {
 		u64 name_size = cursor_uint(&cursor, 4), id_size = cursor_uint(&cursor, 4);
@@ -209,9 +261,9 @@ static void find_build_id(const struct elf *elf, u64 offset, u64 size, char hex[
 	buf_free(&notes);
 }
 
-void elf_build_id(const struct elf *elf, char hex[BUILD_ID_SIZE])
+void elffile_build_id(const struct elf *elf, char hex[BUILD_ID_SIZE])
 {
-	const Elf64_Shdr *section = elf_section(elf, ".note.gnu.build-id");
+	const Elf64_Shdr *section = elffile_section(elf, ".note.gnu.build-id");
 
 	hex[0] = 0;
 	/* A debug file's segments describe the program, not the debug file. */

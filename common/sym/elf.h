@@ -26,22 +26,28 @@ struct elf {
 	struct buf section_names;
 };
 
-/* Call elf_close() even after a failure. */
-bool elf_open_fd(struct elf *elf, int fd);
-bool elf_open_memory(struct elf *elf, const void *memory, size_t size);
-void elf_close(struct elf *elf);
+/* Call elffile_close() even after a failure. */
+bool elffile_open_fd(struct elf *elf, int fd);
+bool elffile_open_memory(struct elf *elf, const void *memory, size_t size);
+void elffile_close(struct elf *elf);
 
 /* These append to `out`. */
-bool elf_read(const struct elf *elf, u64 offset, u64 size, struct buf *out);
-bool elf_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buf *out);
+bool elffile_read(const struct elf *elf, u64 offset, u64 size, struct buf *out);
+bool elffile_read_section(const struct elf *elf, const Elf64_Shdr *section, struct buf *out);
+/* The same, but a section that is compressed with zlib is unpacked. */
+bool elffile_unpack_section(const struct elf *elf, const Elf64_Shdr *section, struct buf *out);
 /* Reads what the loader would put at an address; fewer bytes where the segment ends. */
-bool elf_read_address(const struct elf *elf, u64 address, u64 size, struct buf *out);
+bool elffile_read_address(const struct elf *elf, u64 address, u64 size, struct buf *out);
 
 /* NULL if there is none, or if it has no contents in this file. */
-const Elf64_Shdr *elf_section(const struct elf *elf, const char *name);
+const Elf64_Shdr *elffile_section(const struct elf *elf, const char *name);
+/* The size and file offset of .text, or without sections, of the first executable segment. */
+u64 elffile_text(const struct elf *elf, u64 *offset);
 /* Empty if there is none. */
-void elf_build_id(const struct elf *elf, char hex[BUILD_ID_SIZE]);
+void elffile_build_id(const struct elf *elf, char hex[BUILD_ID_SIZE]);
 
-/* Translate through the loadable segment that holds the place. */
+/* Translate through the loadable segment that holds the address. */
 bool segments_address(const segment_vec *segments, u64 offset, u64 *address);
 bool segments_offset(const segment_vec *segments, u64 address, u64 *offset);
+/* The offset of the segment that has another, or 0. */
+u64 segments_start(const segment_vec *segments, u64 offset);

@@ -43,8 +43,8 @@ static const Elf64_Shdr *section_of_type(const struct elf *elf, u32 type)
 	return NULL;
 }
 
-bool elf_add_symbols(const struct elf *elf, u32 section_type, struct symtab *table,
-		     elf_symbol_fn *visit, void *context)
+bool elffile_add_symbols(const struct elf *elf, u32 section_type, struct symtab *table,
+			 elffile_symbol_fn *visit, void *context)
 {
 	const Elf64_Shdr *section = section_of_type(elf, section_type);
 	size_t size = elf->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
@@ -52,13 +52,13 @@ bool elf_add_symbols(const struct elf *elf, u32 section_type, struct symtab *tab
 	struct buf bytes = {};
 
 	if (!section || section->sh_size > ELF_READ_MAX ||
-	    !elf_read_section(elf, &elf->sections.at[section->sh_link], &table->names))
+	    !elffile_read_section(elf, &elf->sections.at[section->sh_link], &table->names))
 		return false;
 	buf_putc(&table->names, 0);
 	for (u64 done = 0; done < section->sh_size; done += SYMBOLS_PER_READ * size) {
 		bytes.len = 0;
-		if (!elf_read(elf, section->sh_offset + done,
-			      MIN(section->sh_size - done, SYMBOLS_PER_READ * size), &bytes))
+		if (!elffile_read(elf, section->sh_offset + done,
+				  MIN(section->sh_size - done, SYMBOLS_PER_READ * size), &bytes))
 			break;
 		for (size_t at = 0; at + size <= bytes.len; at += size) {
 			Elf64_Sym symbol = symbol_at(elf, bytes.data + at);
@@ -100,16 +100,16 @@ static bool unpack_xz(const struct buf *packed, struct buf *out)
 }
 #endif
 
-bool elf_add_mini_debug_info(const struct elf *elf, struct symtab *table)
+bool elffile_add_mini_debug_info(const struct elf *elf, struct symtab *table)
 {
 	struct buf packed = {}, unpacked = {};
 	struct elf inner = {};
-	bool added = elf_read_section(elf, elf_section(elf, ".gnu_debugdata"), &packed) &&
+	bool added = elffile_read_section(elf, elffile_section(elf, ".gnu_debugdata"), &packed) &&
 		     unpack_xz(&packed, &unpacked) &&
-		     elf_open_memory(&inner, unpacked.data, unpacked.len) &&
-		     elf_add_symbols(&inner, SHT_SYMTAB, table, NULL, NULL);
+		     elffile_open_memory(&inner, unpacked.data, unpacked.len) &&
+		     elffile_add_symbols(&inner, SHT_SYMTAB, table, NULL, NULL);
 
-	elf_close(&inner);
+	elffile_close(&inner);
 	buf_free(&packed);
 	buf_free(&unpacked);
 	return added;

@@ -45,7 +45,7 @@ void kallsyms_parse(struct kallsyms *kallsyms, int fd)
 {
 	symtab_free(&kallsyms->table);
 	kallsyms->hidden = true;
-	read_lines(fd, LINE_MAX_SIZE, FILE_MAX_SIZE, add_line, kallsyms);
+	file_read_lines(fd, LINE_MAX_SIZE, FILE_MAX_SIZE, add_line, kallsyms);
 }
 
 void kallsyms_read(struct kallsyms *kallsyms)
@@ -53,7 +53,7 @@ void kallsyms_read(struct kallsyms *kallsyms)
 	int fd = open(KALLSYMS, O_RDONLY | O_CLOEXEC);
 
 	kallsyms_parse(kallsyms, fd);
-	close_if_open(&fd);
+	file_close_if_open(&fd);
 }
 
 const char *kallsyms_find(struct kallsyms *kallsyms, u64 address, const char **module)
@@ -88,11 +88,11 @@ int kallsyms_check(void)
 	if (fd < 0)
 		return with_fix(fail_errno("kernel frames have no names: cannot read " KALLSYMS),
 				"use a kernel built with CONFIG_KALLSYMS=y");
-	read_lines(fd, LINE_MAX_SIZE, FILE_MAX_SIZE, stop_at_function, &address);
+	file_read_lines(fd, LINE_MAX_SIZE, FILE_MAX_SIZE, stop_at_function, &address);
 	close(fd);
 	if (address)
 		return 0;
-	read_number("/proc/sys/kernel/kptr_restrict", &restriction);
+	file_read_number("/proc/sys/kernel/kptr_restrict", &restriction);
 	if (restriction >= 2) {
 		err = fail(
 			EPERM,

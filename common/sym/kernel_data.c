@@ -34,7 +34,7 @@ u64 kernel_symbol_address(const char *name)
 	struct search search = { name };
 
 	if (fd >= 0)
-		read_lines(fd, LINE_MAX_SIZE, FILE_MAX_SIZE, match_line, &search);
-	close_if_open(&fd);
+		file_read_lines(fd, LINE_MAX_SIZE, FILE_MAX_SIZE, match_line, &search);
+	file_close_if_open(&fd);
 	return search.address;
 }

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/sym/namesakes.h"
+#include "common/sys/fds.h"
 #include "common/sys/file.h"
 #include "common/sys/proc.h"
 
@@ -20,7 +22,7 @@ static int open_root(u32 tid, u32 mount_namespace)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%u/root", tid);
+	snprintf(path, sizeof(path), "/proc/%u/root", proc_live_thread(tid));
 	return proc_namespace(tid, "mnt") == mount_namespace ? open(path, O_PATH | O_CLOEXEC) : -1;
 }
 
@@ -40,31 +42,30 @@ static int find_root(u32 mount_namespace, u32 tid)
 	return fd;
 }
 
-/* A descriptor for the root of a mount namespace, which stays ours, or -1. */
-static int modules_root(struct modules *modules, u32 mount_namespace, u32 tid)
+int modules_root(struct modules *modules, u32 mount_namespace, u32 tid)
 {
 	struct dict *roots = &modules->roots;
-	int *root = dict_get(roots, &mount_namespace, sizeof(mount_namespace));
+	int *held = dict_get(roots, &mount_namespace, sizeof(mount_namespace)), fd = -1;
 
 	if (!mount_namespace)
 		return -1;
-	if (!root) {
-		if (dict_len(roots) == ROOTS_MAX) {
-			close_if_open(roots->values.at[mount_namespace % ROOTS_MAX]);
-			dict_remove(roots, roots->values.at[mount_namespace % ROOTS_MAX]);
-		}
-		root = dict_put(roots, &mount_namespace, sizeof(mount_namespace), sizeof(*root));
-		*root = find_root(mount_namespace, tid);
-	} else if (tid && proc_namespace(tid, "mnt") != proc_namespace(getpid(), "mnt")) {
+	if (!held)
+		fd = find_root(mount_namespace, tid);
+	else if (tid && proc_namespace(tid, "mnt") != proc_namespace(getpid(), "mnt"))
 		/* A namespace's number is used again once it has gone. */
-		int fresh = open_root(tid, mount_namespace);
-
-		if (fresh >= 0) {
-			close_if_open(root);
-			*root = fresh;
-		}
+		fd = open_root(tid, mount_namespace);
+	if (held && fd < 0)
+		return fcntl(*held, F_DUPFD_CLOEXEC, 0);
+	if (!fd_keep(&fd))
+		return fd;
+	if (!held && dict_len(roots) == ROOTS_MAX)
+		held = roots->values.at[mount_namespace % ROOTS_MAX];
+	if (held) {
+		file_close_if_open(held);
+		dict_remove(roots, held);
 	}
-	return *root;
+	*(int *)dict_put(roots, &mount_namespace, sizeof(mount_namespace), sizeof(fd)) = fd;
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Device numbers are left out: on overlayfs and btrfs, stat() shows others than the kernel's. */
@@ -87,27 +88,28 @@ static bool is_same_file(int fd, const struct file_facts *facts, struct stat *st
 static int open_same(int root, const char *path, const struct mapped_file *file,
 		     struct stat *status)
 {
-	int fd = root == -1 ? -1 : open_regular(root, path, true);
+	int fd = root == -1 ? -1 : file_open_regular(root, path, true);
 
 	if (!is_same_file(fd, &file->facts, status))
-		close_if_open(&fd);
+		file_close_if_open(&fd);
 	return fd;
 }
 
-/* The links in /proc reach even a deleted file, but only while the process lives. */
+/* The symlinks in /proc reach even a deleted file, but only while the process lives. */
 static int open_mapped(struct modules *modules, const struct mapped_file *file, struct stat *status)
 {
 	int root = modules_root(modules, file->mount_namespace, file->tid), fd;
+	u32 tid = proc_live_thread(file->tid);
 	char link[80];
 
-	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", file->tid, file->start,
-		 file->end);
+	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", tid, file->start, file->end);
 	fd = open_same(AT_FDCWD, link, file, status);
-	snprintf(link, sizeof(link), "/proc/%u/exe", file->tid);
+	snprintf(link, sizeof(link), "/proc/%u/exe", tid);
 	if (fd < 0)
 		fd = open_same(AT_FDCWD, link, file, status);
 	if (fd < 0)
 		fd = open_same(root, file->path, file, status);
+	file_close_if_open(&root);
 	/*
 	 * We may see the file under our own root, which in a chroot lacks the start of the path. An
 	 * inode number alone could not vouch for that.
@@ -126,6 +128,7 @@ static struct module *module_for(struct modules *modules, const void *identity, 
 	if (!module->path) {
 		module->path = str_dup(path);
 		module->fd = -1;
+		module->detector = modules->detector;
 	}
 	return module;
 }
@@ -137,8 +140,11 @@ struct module *modules_open(struct modules *modules, const struct mapped_file *f
 	struct module *module;
 	u64 identity[5] = {};
 
-	if (fd < 0)
-		return module_for(modules, file->path, strlen(file->path), file->path);
+	if (fd < 0) {
+		module = module_for(modules, file->path, strlen(file->path), file->path);
+		module->lacked_fds |= fds_exhausted();
+		return module;
+	}
 	identity[1] = status.st_dev;
 	identity[2] = status.st_ino;
 	identity[3] = status.st_size;
@@ -153,6 +159,16 @@ struct module *modules_open(struct modules *modules, const struct mapped_file *f
 	module->mount_namespace = file->mount_namespace;
 	module->size = status.st_size;
 	module->mtime_ns = timespec_ns(status.st_mtim);
+	if (!fd_keep(&module->fd))
+		modules_load(modules, module);
+	return module;
+}
+
+struct module *modules_special(struct modules *modules, const char *name)
+{
+	struct module *module = module_for(modules, name, strlen(name), name);
+
+	module->state = MODULE_SPECIAL;
 	return module;
 }
 
@@ -163,9 +179,10 @@ struct module *modules_vdso(struct modules *modules)
 	struct elf elf = {};
 
 	if (header && module->state == MODULE_UNOPENED &&
-	    elf_open_memory(&elf, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)))
+	    elffile_open_memory(&elf, header,
+				header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)))
 		module_load(module, &elf, -1);
-	elf_close(&elf);
+	elffile_close(&elf);
 	return module;
 }
 
@@ -178,34 +195,50 @@ static bool is_unchanged(const struct module *module)
 	       timespec_ns(status.st_mtim) == module->mtime_ns;
 }
 
+static bool starts_as_elf(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) != SELFMAG || !memcmp(magic, ELFMAG, SELFMAG);
+}
+
 void modules_load(struct modules *modules, struct module *module)
 {
 	struct elf elf;
+	int root;
 
 	if (module->state != MODULE_OPEN)
 		return;
-	if (!elf_open_fd(&elf, module->fd))
-		module->state = MODULE_MALFORMED;
+	module->lacked_fds = fds_exhausted();
+	root = modules_root(modules, module->mount_namespace, 0);
+	if (!elffile_open_fd(&elf, module->fd))
+		module->state = starts_as_elf(module->fd) ? MODULE_MALFORMED : MODULE_NOT_ELF;
 	else if (modules->bytes > TOTAL_BYTES_MAX)
 		module->state = MODULE_TOO_LARGE;
 	else
-		module_load(module, &elf, modules_root(modules, module->mount_namespace, 0));
+		module_load(module, &elf, root);
+	if (module->state == MODULE_LOADED)
+		debug_info_open(&modules->debug_infos, module, &elf, root);
+	file_close_if_open(&root);
 	if (!is_unchanged(module)) {
+		debug_info_close(&modules->debug_infos, module);
 		module_free(module);
-		module->python = (struct python_binary){};
+		free(module->runtime);
+		module->runtime = NULL;
 		module->build_id[0] = 0;
 		module->state = MODULE_UNOPENED;
 	}
 	modules->bytes += module_bytes(module);
-	elf_close(&elf);
-	close_if_open(&module->fd);
+	elffile_close(&elf);
+	file_close_if_open(&module->fd);
 }
 
 void modules_unload(struct modules *modules, struct module *module)
 {
 	if (module->state == MODULE_OPEN)
 		module->state = MODULE_UNOPENED;
-	close_if_open(&module->fd);
+	file_close_if_open(&module->fd);
+	debug_info_close(&modules->debug_infos, module);
 	modules->bytes -= MIN(module_bytes(module), modules->bytes);
 	module_free(module);
 	module->asked_debuginfod = false;
@@ -214,6 +247,8 @@ void modules_unload(struct modules *modules, struct module *module)
 static void release(struct modules *modules, struct module *module)
 {
 	modules_unload(modules, module);
+	namesakes_free(&module->namesakes);
+	free(module->runtime);
 	free(module->path);
 }
 
@@ -222,7 +257,7 @@ void modules_keep_only(struct modules *modules, const struct dict *used)
 	for (size_t i = dict_len(&modules->by_identity); i--;) {
 		struct module *module = modules->by_identity.values.at[i];
 
-		if (dict_has_address(used, module) || module->python.evaluator)
+		if (dict_has_address(used, module) || module->runtime)
 			continue;
 		release(modules, module);
 		dict_remove(&modules->by_identity, module);
@@ -237,7 +272,8 @@ void modules_free(struct modules *modules)
 	dict_for_each(module, &modules->by_identity)
 		release(modules, module);
 	dict_for_each(root, &modules->roots)
-		close_if_open(root);
+		file_close_if_open(root);
 	dict_free(&modules->by_identity);
 	dict_free(&modules->roots);
+	debug_infos_free(&modules->debug_infos);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/sym/walk.h"
+#include "common/sym/proc_maps.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,6 +16,13 @@ struct reading {
 	u32 tid, mount_namespace;
 };
 
+/* Memory that the process itself has made executable can have a name too. */
+static bool is_special(const char *name)
+{
+	return *name == '[' && !streq(name, "[heap]") && !after_prefix(name, "[stack") &&
+	       !after_prefix(name, "[anon");
+}
+
 /* "START-END rwxp OFFSET DEVICE INODE   PATH" */
 static int add_line(void *context, char *line, size_t size)
 {
@@ -23,10 +30,12 @@ static int add_line(void *context, char *line, size_t size)
 	struct mapped_file file = { reading->tid, reading->mount_namespace };
 	struct code_mapping mapping = {};
 	const char *at = line;
+	bool is_shared;
 
 	if (!scan_hex(&at, &mapping.start) || *at++ != '-' || !scan_hex(&at, &mapping.end) ||
 	    strnlen(at, 6) < 6 || at[3] != 'x')
 		return 0;
+	is_shared = at[4] == 's';
 	at += 6;
 	if (!scan_hex(&at, &mapping.offset) || !*at || !(at = strchr(at + 1, ' ')) ||
 	    (at++, !scan_u64(&at, &file.facts.inode)))
@@ -36,23 +45,29 @@ static int add_line(void *context, char *line, size_t size)
 	file.path = at + strspn(at, " ");
 	file.start = mapping.start;
 	file.end = mapping.end;
-	if (file.facts.inode)
+	/* As in BPF, only a JIT shares its code. */
+	if (is_shared || streq(file.path, "/dev/zero"))
+		mapping.module = NULL;
+	else if (file.facts.inode)
 		mapping.module = modules_open(reading->modules, &file);
 	else if (streq(file.path, "[vdso]"))
 		mapping.module = modules_vdso(reading->modules);
+	else if (is_special(file.path))
+		mapping.module = modules_special(reading->modules, file.path);
 	vec_push(reading->mappings, mapping);
 	return 0;
 }
 
 void mappings_from_proc(struct modules *modules, u32 tid, mapping_vec *mappings)
 {
-	struct reading reading = { modules, mappings, tid, proc_namespace(tid, "mnt") };
+	struct reading reading = { modules, mappings, proc_live_thread(tid),
+				   proc_namespace(tid, "mnt") };
 	char path[32];
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+	snprintf(path, sizeof(path), "/proc/%u/maps", reading.tid);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	mappings->len = 0;
-	read_lines(fd, 2 * PATH_SIZE, MAPS_SIZE_MAX, add_line, &reading);
-	close_if_open(&fd);
+	file_read_lines(fd, 2 * PATH_SIZE, MAPS_SIZE_MAX, add_line, &reading);
+	file_close_if_open(&fd);
 }

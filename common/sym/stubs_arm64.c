@@ -131,7 +131,7 @@ static struct unwind_rule rule_for(const struct frame_state *state)
 
 static void add_rule(struct table_builder *builder, u64 address, struct unwind_rule rule)
 {
-	builder_rule(builder, address, &rule);
+	unwind_builder_rule(builder, address, &rule);
 }
 
 /* Its range starts a byte early, as a return address is looked up less one. */
@@ -144,7 +144,7 @@ static void add_signal_trampolines(struct follower *follower, u64 address,
 		if (follower->code[i] != INSN_MOV_X8_SIGRETURN || follower->code[i + 1] != INSN_SVC)
 			continue;
 		follower->states[i].reached = follower->states[i + 1].reached = true;
-		if (builder_begin_in_gap(builder, start, 2 * INSN_SIZE + 1))
+		if (unwind_builder_begin_in_gap(builder, start, 2 * INSN_SIZE + 1))
 			add_rule(builder, start, (struct unwind_rule){ .kind = RULE_SIGNAL });
 	}
 }
@@ -157,8 +157,8 @@ static void add_functions(const struct follower *follower, u64 address,
 			if (follower->states[end].starts_function)
 				break;
 		if (!follower->states[start].starts_function ||
-		    !builder_begin_in_gap(builder, address + start * INSN_SIZE,
-					  (end - start) * INSN_SIZE))
+		    !unwind_builder_begin_in_gap(builder, address + start * INSN_SIZE,
+						 (end - start) * INSN_SIZE))
 			continue;
 		for (size_t i = start; i < end; i++)
 			if (follower->states[i].reached)
@@ -170,11 +170,11 @@ static void add_functions(const struct follower *follower, u64 address,
 static void add_followed(const struct elf *elf, const char *name, u64 size_max,
 			 struct table_builder *builder)
 {
-	const Elf64_Shdr *section = elf_section(elf, name);
+	const Elf64_Shdr *section = elffile_section(elf, name);
 	struct follower follower = {};
 	struct buf code = {};
 
-	if (section && section->sh_size <= size_max && elf_read_section(elf, section, &code)) {
+	if (section && section->sh_size <= size_max && elffile_read_section(elf, section, &code)) {
 		follower.code = (const u32 *)code.data;
 		follower.count = code.len / INSN_SIZE;
 		follower.states = mem_zalloc((follower.count + 1) * sizeof(*follower.states));
@@ -192,13 +192,14 @@ static void add_followed(const struct elf *elf, const char *name, u64 size_max,
 /* No stub has a frame, but the first of a lazy PLT pushes two registers at once. */
 static void add_plt(const struct elf *elf, const char *name, struct table_builder *builder)
 {
-	const Elf64_Shdr *section = elf_section(elf, name);
+	const Elf64_Shdr *section = elffile_section(elf, name);
 	struct buf head = {};
 
-	if (!section || !builder_begin_in_gap(builder, section->sh_addr, section->sh_size))
+	if (!section || !unwind_builder_begin_in_gap(builder, section->sh_addr, section->sh_size))
 		return;
 	add_rule(builder, section->sh_addr, rule_for(&(struct frame_state){}));
-	if (elf_read(elf, section->sh_offset, 2 * INSN_SIZE, &head) && head.len == 2 * INSN_SIZE) {
+	if (elffile_read(elf, section->sh_offset, 2 * INSN_SIZE, &head) &&
+	    head.len == 2 * INSN_SIZE) {
 		const u32 *code = (const u32 *)head.data;
 		size_t push = code[0] == INSN_BTI_C;
 		struct frame_state pushed = {};
@@ -211,7 +212,13 @@ static void add_plt(const struct elf *elf, const char *name, struct table_builde
 	buf_free(&head);
 }
 
-void stubs_add(const struct elf *elf, u64 entry_size, struct table_builder *builder)
+bool stubs_cover_musl(const struct elf *elf)
+{
+	return false;
+}
+
+void stubs_add(const struct elf *elf, u64 entry_size, struct symtab *symbols,
+	       struct table_builder *builder)
 {
 	u64 entry = elf->header.e_entry;
 
@@ -222,12 +229,12 @@ void stubs_add(const struct elf *elf, u64 entry_size, struct table_builder *buil
 	add_followed(elf, ".init", 32 * INSN_SIZE, builder);
 	add_followed(elf, ".fini", 32 * INSN_SIZE, builder);
 	if (entry &&
-	    builder_begin_in_gap(builder, entry, entry_size ? entry_size : ENTRY_SIZE_GUESS))
+	    unwind_builder_begin_in_gap(builder, entry, entry_size ? entry_size : ENTRY_SIZE_GUESS))
 		add_rule(builder, entry, (struct unwind_rule){ .kind = RULE_OUTERMOST });
 }
 
 /* The link register is at the stack pointer, and the frame pointer just below. */
-struct unwind_rule rule_for_go_frame(s32 size)
+struct unwind_rule stubs_go_frame_rule(s32 size)
 {
 	return rule_for(&(struct frame_state){ size, -size, size ? -size - 8 : 0 });
 }

@@ -10,114 +10,146 @@
 /* Past this many files that lack names, those with a tiny share get no advice. */
 #define UNNAMED_KEPT 1024
 
-static struct site *site_for(struct symbolizer *symbolizer, enum frame_kind kind, const void *owner,
-			     u64 offset)
+static struct location *location_for(struct symbolizer *symbolizer, enum frame_kind kind,
+				     const void *owner, u64 offset)
 {
 	const u64 key[] = { kind, (u64)owner, offset };
-	struct site *site = dict_put(&symbolizer->sites, key, sizeof(key), sizeof(*site));
+	struct location *location =
+		dict_put(&symbolizer->locations, key, sizeof(key), sizeof(*location));
 
-	site->frame.kind = kind;
-	return site;
+	location->frame.kind = kind;
+	return location;
 }
 
-struct site *symbolizer_native(struct symbolizer *symbolizer, struct module *module, u64 offset)
+struct location *symbolizer_native(struct symbolizer *symbolizer, struct module *module, u64 offset)
 {
-	struct site *site = site_for(symbolizer, FRAME_NATIVE, module, offset);
+	struct location *location;
 
-	site->module = module;
-	site->frame.offset = offset;
-	return site;
+	if (module->state == MODULE_SPECIAL)
+		offset = 0;
+	location = location_for(symbolizer, FRAME_NATIVE, module, offset);
+	location->module = module;
+	location->frame.offset = offset;
+	return location;
 }
 
-struct site *symbolizer_jit(struct symbolizer *symbolizer, u32 pid, u64 address)
+struct location *symbolizer_generated(struct symbolizer *symbolizer, struct generated_code *code,
+				      u64 address)
 {
-	struct jit *jit = dict_get(&symbolizer->jits, &pid, sizeof(pid));
-	struct site *site;
+	struct location *location = location_for(symbolizer, FRAME_JIT, code, address);
 
-	if (!jit) {
-		jit = dict_put(&symbolizer->jits, &pid, sizeof(pid), sizeof(*jit));
-		jit_init(jit, pid);
+	code->has_new_locations |= !location->generated;
+	location->generated = code;
+	location->frame.offset = address;
+	return location;
+}
+
+struct location *symbolizer_vm(struct symbolizer *symbolizer, u64 address,
+			       const struct frame *frames, u32 count)
+{
+	struct location *location;
+	VEC(u64) key = {};
+
+	vec_push(&key, address);
+	vec_push(&key, frames->kind);
+	for (u32 i = 0; i < count; i++) {
+		vec_push(&key, (u64)frames[i].name);
+		vec_push(&key, (u64)frames[i].file);
+		vec_push(&key, frames[i].line);
 	}
-	site = site_for(symbolizer, FRAME_JIT, jit, address);
-	site->jit = jit;
-	site->frame.offset = address;
-	return site;
+	location =
+		dict_put(&symbolizer->locations, key.at, key.len * sizeof(u64), sizeof(*location));
+	vec_free(&key);
+	if (location->named)
+		return location;
+	location->named = location->is_of_vm = true;
+	location->nr_inlines = count - 1;
+	location->inlines = count > 1 ? mem_resize(NULL, count - 1, sizeof(struct frame)) : NULL;
+	for (u32 i = 0; i < count; i++) {
+		struct frame *frame = i ? &location->inlines[i - 1] : &location->frame;
+
+		*frame = frames[i];
+		frame->module = frame_formats[frame->kind].is_interpreted ? NULL : "[jit]";
+		frame->offset = address;
+		frame->inlined = i;
+	}
+	return location;
 }
 
-struct site *symbolizer_kernel(struct symbolizer *symbolizer, u64 address)
+/* Whether its name can still change. */
+static bool is_in_open_code(const struct location *location)
 {
-	struct site *site = site_for(symbolizer, FRAME_KERNEL, NULL, address);
-
-	site->frame.offset = address;
-	return site;
+	return location->frame.kind == FRAME_JIT && location->generated &&
+	       !location->generated->is_closed;
 }
 
-static struct site *site_with_name(struct symbolizer *symbolizer, enum frame_kind kind,
-				   const char *name, const char *path)
+struct location *symbolizer_kernel(struct symbolizer *symbolizer, u64 address)
 {
-	struct site *site;
+	struct location *location = location_for(symbolizer, FRAME_KERNEL, NULL, address);
+
+	location->frame.offset = address;
+	return location;
+}
+
+struct location *symbolizer_named(struct symbolizer *symbolizer, enum frame_kind kind,
+				  const char *name, const char *file)
+{
+	struct location *location;
 
 	name = dict_intern(&symbolizer->strings, name);
-	path = path ? dict_intern(&symbolizer->strings, path) : NULL;
-	site = site_for(symbolizer, kind, name, (u64)path);
-	site->frame.name = name;
-	site->frame.path = path;
-	site->named = true;
-	return site;
+	file = file ? dict_intern(&symbolizer->strings, file) : NULL;
+	location = location_for(symbolizer, kind, name, (u64)file);
+	location->frame.name = name;
+	location->frame.file = file;
+	location->named = true;
+	return location;
 }
 
-struct site *symbolizer_python(struct symbolizer *symbolizer, const struct python_name *name)
+struct location *symbolizer_label(struct symbolizer *symbolizer, const char *text)
 {
-	struct buf function = {}, file = {};
-	struct site *site;
-
-	if (!python_text_decode(&function, &name->function, false))
-		buf_puts(&function, "[unknown python]");
-	if (!python_text_decode(&file, &name->file, true))
-		buf_puts(&file, "[python]");
-	site = site_with_name(symbolizer, FRAME_PYTHON, buf_str(&function), buf_str(&file));
-	buf_free(&function);
-	buf_free(&file);
-	return site;
-}
-
-struct site *symbolizer_label(struct symbolizer *symbolizer, const char *text)
-{
-	return site_with_name(symbolizer, FRAME_LABEL, text, NULL);
+	return symbolizer_named(symbolizer, FRAME_LABEL, text, NULL);
 }
 
 void symbolizer_next_round(struct symbolizer *symbolizer)
 {
-	struct jit *jit;
-
 	symbolizer->round++;
-	dict_for_each(jit, &symbolizer->jits)
-		jit_refresh(jit);
 }
 
-static void name_native(struct symbolizer *symbolizer, struct site *site, struct buf *name)
+static void name_native(struct symbolizer *symbolizer, struct location *location, struct buf *name)
 {
-	struct module *module = site->module;
+	struct module *module = location->module;
 
-	modules_load(&symbolizer->modules, module);
-	if (symbolizer->debuginfod && !module->has_all_symbols && !module->asked_debuginfod) {
-		module->asked_debuginfod = true;
-		module->has_all_symbols = debuginfod_add(module->build_id, &module->symbols);
+	location->frame.module = module->path;
+	if (module->state == MODULE_SPECIAL) {
+		buf_puts(name, module->path);
+		location->named = true;
+		return;
 	}
-	site->named = module_name(module, site->frame.offset, name);
-	site->frame.path = module->path;
-	site->frame.build_id = *module->build_id ? module->build_id : NULL;
-	symbolizer->saw_jvm |= streq(base_name(module->path), "libjvm.so");
+	modules_load(&symbolizer->modules, module);
+	if (symbolizer->debuginfod && !module->asked_debuginfod) {
+		module->asked_debuginfod = true;
+		if (!module->has_all_symbols)
+			module->has_all_symbols =
+				debug_file_add_from_debuginfod(module->build_id, &module->symbols);
+		if (module->has_all_symbols)
+			debug_info_open_debuginfod(&symbolizer->modules.debug_infos, module);
+	}
+	location->named = module_name(module, location->frame.offset, name);
+	symbolizer_ask_inlines(symbolizer, location, buf_str(name));
+	location->frame.segment = segments_start(&module->segments, location->frame.offset);
+	location->frame.build_id = *module->build_id ? module->build_id : NULL;
 }
 
 /* Without a name, nothing says where the function starts, so all such code is one frame. */
-static void name_jit(struct site *site, struct buf *name)
+static void name_jit(const struct symbolizer *symbolizer, struct location *location,
+		     struct buf *name)
 {
-	const char *symbol = jit_find(site->jit, site->frame.offset);
+	struct generated_code *code = location->generated;
+	const char *symbol = code->find(code, location->frame.offset, symbolizer->round);
 
 	buf_puts(name, symbol ? symbol : "[jit]");
-	site->named = symbol;
-	site->frame.path = "[jit]";
+	location->named = symbol;
+	location->frame.module = "[jit]";
 }
 
 static const char *find_in_kallsyms(struct symbolizer *symbolizer, u64 address, const char **module)
@@ -147,71 +179,98 @@ static const char *split_answer(char *text, const char **module)
 	return after_prefix(text, "0x") ? NULL : text;
 }
 
-static void name_kernel(struct symbolizer *symbolizer, struct site *site, struct buf *name)
+static void name_kernel(struct symbolizer *symbolizer, struct location *location, struct buf *name)
 {
 	struct kernel_name answer;
 	const char *module, *symbol;
 
 	if (symbolizer->ask_kernel &&
-	    symbolizer->ask_kernel(symbolizer->ask_context, site->frame.offset, &answer))
+	    symbolizer->ask_kernel(symbolizer->ask_context, location->frame.offset, &answer))
 		symbol = split_answer(answer.text, &module);
 	else
-		symbol = find_in_kallsyms(symbolizer, site->frame.offset, &module);
+		symbol = find_in_kallsyms(symbolizer, location->frame.offset, &module);
 	buf_printf(name, "[%s]", module);
-	site->frame.path = dict_intern(&symbolizer->strings, buf_str(name));
-	site->named = symbol;
+	location->frame.module = dict_intern(&symbolizer->strings, buf_str(name));
+	location->named = symbol;
 	/* What the kernel hides, we do not give away. */
 	if (symbolizer->kernel.hidden)
-		site->frame.offset = 0;
+		location->frame.offset = 0;
 	name->len = 0;
 	if (symbol)
-		demangle(name, symbol, &(u32){ 0 });
+		demangle_symbol(name, symbol, &(u32){ 0 });
 	else if (symbolizer->kernel.hidden)
 		buf_puts(name, "[kernel]");
 	else
-		buf_printf(name, "[kernel]+0x%llx", site->frame.offset);
+		buf_printf(name, "[kernel]+0x%llx", location->frame.offset);
 }
 
-static void look_up(struct symbolizer *symbolizer, struct site *site)
+static void look_up(struct symbolizer *symbolizer, struct location *location)
 {
 	struct buf name = {};
 
-	if (site->frame.kind == FRAME_NATIVE)
-		name_native(symbolizer, site, &name);
-	else if (site->frame.kind == FRAME_JIT)
-		name_jit(site, &name);
+	if (location->frame.kind == FRAME_NATIVE)
+		name_native(symbolizer, location, &name);
+	else if (location->frame.kind == FRAME_JIT)
+		name_jit(symbolizer, location, &name);
 	else
-		name_kernel(symbolizer, site, &name);
-	site->frame.name = dict_intern(&symbolizer->strings, buf_str(&name));
-	site->round = symbolizer->round;
+		name_kernel(symbolizer, location, &name);
+	location->frame.name = dict_intern(&symbolizer->strings, buf_str(&name));
+	location->round = symbolizer->round;
 	buf_free(&name);
 }
 
-void symbolizer_name(struct symbolizer *symbolizer, struct site *site, u64 count)
+void symbolizer_name(struct symbolizer *symbolizer, struct location *location, u64 count)
 {
-	enum frame_kind kind = site->frame.kind;
+	enum frame_kind kind = location->frame.kind;
 	struct unnamed *unnamed;
 
-	if (!site->frame.name || (kind == FRAME_JIT && site->round != symbolizer->round))
-		look_up(symbolizer, site);
+	if (!location->frame.name ||
+	    (is_in_open_code(location) && location->round != symbolizer->round))
+		look_up(symbolizer, location);
 	if (kind == FRAME_KERNEL || kind == FRAME_LABEL)
 		return;
 	symbolizer->user_frames += count;
-	if (site->named)
+	location->count += count;
+	if (location->named)
 		return;
-	unnamed = dict_put(&symbolizer->unnamed, &site->module, sizeof(void *), sizeof(*unnamed));
-	unnamed->example = site;
+	unnamed =
+		dict_put(&symbolizer->unnamed, &location->module, sizeof(void *), sizeof(*unnamed));
+	unnamed->example = location;
 	unnamed->count += count;
+}
+
+void location_add_frames(const struct location *location, frame_vec *frames)
+{
+	vec_push(frames, &location->frame);
+	for (u32 level = 0; level < location->nr_inlines; level++)
+		vec_push(frames, &location->inlines[level]);
+}
+
+void symbolizer_name_finished(struct symbolizer *symbolizer)
+{
+	struct location *location;
+
+	dict_for_each(location, &symbolizer->locations)
+		if (is_in_open_code(location) && location->generated->is_finished)
+			look_up(symbolizer, location);
 }
 
 void symbolizer_name_all_in(struct symbolizer *symbolizer, const struct dict *modules)
 {
-	struct site *site;
+	struct location *location;
 
-	dict_for_each(site, &symbolizer->sites)
-		if (site->frame.kind == FRAME_NATIVE && !site->frame.name &&
-		    dict_has_address(modules, site->module))
-			look_up(symbolizer, site);
+	dict_for_each(location, &symbolizer->locations)
+		if (location->frame.kind == FRAME_NATIVE && !location->frame.name &&
+		    dict_has_address(modules, location->module))
+			look_up(symbolizer, location);
+	symbolizer_add_inlines(symbolizer, false);
+}
+
+static void add_strings(struct dict *used, const struct frame *frame)
+{
+	dict_add_address(used, frame->name);
+	dict_add_address(used, frame->module);
+	dict_add_address(used, frame->file);
 }
 
 void symbolizer_keep_only(struct symbolizer *symbolizer, struct dict *used)
@@ -224,16 +283,20 @@ void symbolizer_keep_only(struct symbolizer *symbolizer, struct dict *used)
 		else
 			dict_add_address(used, unnamed->example);
 	}
-	for (size_t i = dict_len(&symbolizer->sites); i--;) {
-		struct site *site = symbolizer->sites.values.at[i];
+	for (size_t i = dict_len(&symbolizer->locations); i--;) {
+		struct location *location = symbolizer->locations.values.at[i];
 
-		if (site->frame.kind == FRAME_NATIVE && !dict_has_address(used, site)) {
-			dict_remove(&symbolizer->sites, site);
+		if ((location->frame.kind == FRAME_NATIVE || location->frame.kind == FRAME_JIT ||
+		     location->is_of_vm) &&
+		    !dict_has_address(used, location)) {
+			free(location->inlines);
+			dict_remove(&symbolizer->locations, location);
 			continue;
 		}
-		dict_add_address(used, site->module);
-		dict_add_address(used, site->frame.name);
-		dict_add_address(used, site->frame.path);
+		dict_add_address(used, location->module);
+		add_strings(used, &location->frame);
+		for (u32 level = 0; level < location->nr_inlines; level++)
+			add_strings(used, &location->inlines[level]);
 	}
 	for (size_t i = dict_len(&symbolizer->strings); i--;)
 		if (!dict_has_address(used, dict_key(symbolizer->strings.values.at[i])))
@@ -243,14 +306,13 @@ void symbolizer_keep_only(struct symbolizer *symbolizer, struct dict *used)
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
-	struct jit *jit;
+	struct location *location;
 
-	dict_for_each(jit, &symbolizer->jits)
-		jit_free(jit);
+	dict_for_each(location, &symbolizer->locations)
+		free(location->inlines);
 	modules_free(&symbolizer->modules);
 	symtab_free(&symbolizer->kernel.table);
-	dict_free(&symbolizer->sites);
-	dict_free(&symbolizer->jits);
+	dict_free(&symbolizer->locations);
 	dict_free(&symbolizer->strings);
 	dict_free(&symbolizer->unnamed);
 }

@@ -23,7 +23,7 @@ struct symtab {
 
 /* `name` is an offset in the table's names. It is ignored past SYMBOLS_MAX. */
 void symtab_add(struct symtab *table, u64 start, u64 size, size_t name, bool is_local);
-/* Appends a name, cut to SYMBOL_NAME_MAX, and returns its offset. */
+/* Appends a name, truncated to SYMBOL_NAME_MAX, and returns its offset. */
 size_t symtab_add_name(struct symtab *table, const char *name, size_t size);
 
 /* The symbol that covers the address; else one of unknown size right at `function`. Or NULL. */

@@ -46,7 +46,7 @@ void unwind_table_free(struct unwind_table *table)
 	vec_free(&table->functions);
 }
 
-bool builder_begin(struct table_builder *builder, u64 address, u64 size)
+bool unwind_builder_begin(struct table_builder *builder, u64 address, u64 size)
 {
 	u64 start;
 
@@ -60,7 +60,7 @@ bool builder_begin(struct table_builder *builder, u64 address, u64 size)
 	return true;
 }
 
-bool builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size)
+bool unwind_builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size)
 {
 	u64 start;
 
@@ -71,7 +71,7 @@ bool builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size)
 			size = function->range.start > start
 				       ? MIN(size, function->range.start - start)
 				       : 0;
-	return builder_begin(builder, address, size);
+	return unwind_builder_begin(builder, address, size);
 }
 
 static u32 intern_rule(struct table_builder *builder, const struct unwind_rule *rule)
@@ -87,7 +87,7 @@ static u32 intern_rule(struct table_builder *builder, const struct unwind_rule *
 	return dict_index(dict_put(&builder->rules, rule, sizeof(*rule), 0));
 }
 
-bool builder_rule(struct table_builder *builder, u64 address, const struct unwind_rule *rule)
+bool unwind_builder_rule(struct table_builder *builder, u64 address, const struct unwind_rule *rule)
 {
 	struct built_function *function = vec_last(&builder->functions);
 	struct unwind_row *last = function->nr_rows ? vec_last(&builder->rows) : NULL;
@@ -119,6 +119,34 @@ static int compare_functions(const void *left, const void *right)
 						: COMPARE(a->first_row, b->first_row);
 }
 
+u64 unwind_builder_covered(const struct table_builder *builder)
+{
+	u64 bytes = 0;
+
+	vec_for_each(function, &builder->functions)
+		bytes += function->range.end - function->range.start;
+	return bytes;
+}
+
+void unwind_builder_find_gaps(struct table_builder *builder, const struct elf *elf,
+			      code_range_vec *gaps)
+{
+	u64 start, size = elffile_text(elf, &start), end;
+
+	if (start > UINT32_MAX || size > UINT32_MAX - start)
+		return;
+	end = start + size;
+	vec_sort(&builder->functions, compare_functions);
+	vec_for_each(function, &builder->functions) {
+		if (start < MIN(function->range.start, end))
+			vec_push(gaps,
+				 (struct code_range){ start, MIN(function->range.start, end) });
+		start = MAX(start, function->range.end);
+	}
+	if (start < end)
+		vec_push(gaps, (struct code_range){ start, end });
+}
+
 static void append_row(struct unwind_table *table, struct unwind_row row)
 {
 	if (table->rows.len && vec_last(&table->rows)->offset == row.offset)
@@ -127,7 +155,7 @@ static void append_row(struct unwind_table *table, struct unwind_row row)
 		vec_push(&table->rows, row);
 }
 
-void builder_finish(struct table_builder *builder, struct unwind_table *table)
+void unwind_builder_finish(struct table_builder *builder, struct unwind_table *table)
 {
 	u32 covered = 0;
 	void *rule;

@@ -2,7 +2,7 @@
 /* One file's unwind rules by file offset, and the extent of its functions. */
 #pragma once
 
-#include "bpf/lib/shared/unwind.h"
+#include "bpf/abi/unwind.h"
 #include "common/base/dict.h"
 #include "common/sym/elf.h"
 
@@ -13,11 +13,13 @@ struct code_range {
 	u32 start, end;
 };
 
+typedef VEC(struct code_range) code_range_vec;
+
 /* If it has rows, the first is at offset 0. Rule 0 is RULE_NONE. */
 struct unwind_table {
 	VEC(struct unwind_row) rows;
 	VEC(struct unwind_rule) rules;
-	VEC(struct code_range) functions;
+	code_range_vec functions;
 };
 
 const struct unwind_rule *unwind_table_rule(const struct unwind_table *table, u64 offset);
@@ -39,13 +41,19 @@ struct table_builder {
 };
 
 /* False if the function is not in the file, or the table is full. */
-bool builder_begin(struct table_builder *builder, u64 address, u64 size);
+bool unwind_builder_begin(struct table_builder *builder, u64 address, u64 size);
 /* The same, for as much of the range's start as no function covers yet. */
-bool builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size);
+bool unwind_builder_begin_in_gap(struct table_builder *builder, u64 address, u64 size);
+/* How many bytes of code its functions cover. */
+u64 unwind_builder_covered(const struct table_builder *builder);
+/* Appends the parts of the file's code that no function covers yet. */
+void unwind_builder_find_gaps(struct table_builder *builder, const struct elf *elf,
+			      code_range_vec *gaps);
 /* False once the address is past the function, or the table is full. */
-bool builder_rule(struct table_builder *builder, u64 address, const struct unwind_rule *rule);
+bool unwind_builder_rule(struct table_builder *builder, u64 address,
+			 const struct unwind_rule *rule);
 /* Frees the builder. Of functions that overlap, the one that starts first is kept. */
-void builder_finish(struct table_builder *builder, struct unwind_table *table);
+void unwind_builder_finish(struct table_builder *builder, struct unwind_table *table);
 
 /* The rule where Go's tables give a frame this size. */
-struct unwind_rule rule_for_go_frame(s32 size);
+struct unwind_rule stubs_go_frame_rule(s32 size);

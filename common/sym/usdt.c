@@ -20,7 +20,7 @@ static const char *take_text(struct cursor *cursor)
 /* The note's `base` is where .stapsdt.base lay before any prelinking. */
 static bool read_note(const struct elf *elf, struct cursor body, struct usdt *usdt)
 {
-	const Elf64_Shdr *moved = elf_section(elf, ".stapsdt.base");
+	const Elf64_Shdr *moved = elffile_section(elf, ".stapsdt.base");
 	u64 address = cursor_uint(&body, 8), base = cursor_uint(&body, 8);
 	u64 semaphore = cursor_uint(&body, 8), shift = moved && base ? moved->sh_addr - base : 0;
 
@@ -36,13 +36,13 @@ static bool read_note(const struct elf *elf, struct cursor body, struct usdt *us
 void usdt_visit(const struct elf *elf, void (*visit)(void *context, const struct usdt *usdt),
 		void *context)
 {
-	const Elf64_Shdr *section = elf_section(elf, ".note.stapsdt");
+	const Elf64_Shdr *section = elffile_section(elf, ".note.stapsdt");
 	struct buf bytes = {};
 	struct cursor notes;
 
 	if (!elf->is_64 || !section || section->sh_size > USDT_NOTES_SIZE_MAX)
 		return;
-	elf_read_section(elf, section, &bytes);
+	elffile_read_section(elf, section, &bytes);
 	for (notes = cursor_over(bytes.data, bytes.len, 0); !notes.failed && cursor_left(&notes);) {
 		u64 name_size = cursor_uint(&notes, 4), size = cursor_uint(&notes, 4);
 		u64 type = cursor_uint(&notes, 4);

@@ -9,6 +9,7 @@
 #include "common/base/error.h"
 #include "common/sys/file.h"
 
+#define NAMES_BETWEEN_TRIMS 4096
 #define DEPTH_MAX 64
 
 /* Returns whether to go on into the cgroup's children. */
@@ -17,15 +18,15 @@ typedef bool visit_fn(void *context, const char *path, u64 id, int depth);
 static void walk(const char *path, int depth, visit_fn *visit, void *context)
 {
 	struct stat status;
-	DIR *folder;
+	DIR *directory;
 
 	if (stat(path, &status) || !visit(context, path, status.st_ino, depth) ||
 	    depth == DEPTH_MAX)
 		return;
-	folder = opendir(path);
-	if (!folder)
+	directory = opendir(path);
+	if (!directory)
 		return;
-	for (struct dirent *entry; (entry = readdir(folder));) {
+	for (struct dirent *entry; (entry = readdir(directory));) {
 		char *child;
 
 		if (entry->d_type != DT_DIR || streq(entry->d_name, ".") ||
@@ -35,7 +36,7 @@ static void walk(const char *path, int depth, visit_fn *visit, void *context)
 		walk(child, depth + 1, visit, context);
 		free(child);
 	}
-	closedir(folder);
+	closedir(directory);
 }
 
 static bool locate(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup)
@@ -68,7 +69,7 @@ int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgro
 	if (!mounts->len)
 		return cgroup_check_mounted(mounts);
 	return with_fix(fail(ENOENT, "there is no cgroup '%s'", path),
-			"give a folder under %s, or a path from /proc/PID/cgroup",
+			"give a directory under %s, or a path from /proc/PID/cgroup",
 			mounts->at[0].path);
 }
 
@@ -180,7 +181,7 @@ void cgroup_find_owner(const char *path, struct cgroup_owner *owner)
 static bool visit_tasks(void *context, const char *path, u64 id, int depth)
 {
 	bool *found = context;
-	char *pids = *found ? NULL : read_text("%s/cgroup.procs", path);
+	char *pids = *found ? NULL : file_read_text("%s/cgroup.procs", path);
 
 	*found |= pids && *pids;
 	free(pids);
@@ -225,14 +226,28 @@ void cgroup_names_init(struct cgroup_names *names, const struct cgroup_mount *mo
 
 const char *cgroup_name(struct cgroup_names *names, u64 id)
 {
+	const char *retired = dict_get(&names->retired, &id, sizeof(id));
+
 	/* Ids only grow, so an older one that we lack is gone. */
 	if (id > names->newest)
 		walk(names->mount->path, 0, visit_named, names);
 	names->newest = MAX(names->newest, id);
-	return remember(names, id, str_format("[cgroup %llu]", id));
+	return remember(names, id, retired ? str_dup(retired) : str_format("[cgroup %llu]", id));
+}
+
+void cgroup_names_trim(struct cgroup_names *names)
+{
+	if (dict_len(&names->paths) < names->nr_kept + NAMES_BETWEEN_TRIMS)
+		return;
+	dict_free(&names->retired);
+	names->retired = names->paths;
+	names->paths = (struct dict){};
+	walk(names->mount->path, 0, visit_named, names);
+	names->nr_kept = dict_len(&names->paths);
 }
 
 void cgroup_names_free(struct cgroup_names *names)
 {
 	dict_free(&names->paths);
+	dict_free(&names->retired);
 }

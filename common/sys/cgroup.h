@@ -31,7 +31,7 @@ int cgroup_check_mounted(const cgroup_mount_vec *mounts);
 /* The hierarchy that has this controller: a v1 one, else v2, else NULL. */
 const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, const char *controller);
 
-/* A folder under a mount, or a path as /proc/PID/cgroup shows it. */
+/* A directory under a mount, or a path as /proc/PID/cgroup shows it. */
 int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup);
 int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgroup *cgroup);
 int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup);
@@ -49,12 +49,18 @@ bool cgroup_has_tasks(const struct cgroup *cgroup);
 /* The paths of one hierarchy's cgroups, by id. */
 struct cgroup_names {
 	const struct cgroup_mount *mount;
-	struct dict paths;
+	struct dict paths, retired;
+	size_t nr_kept; /* of paths, after the last trim */
 	u64 newest;
 };
 
 /* Reads them all now, so that one that is removed during a trace keeps its name. */
 void cgroup_names_init(struct cgroup_names *names, const struct cgroup_mount *mount);
-/* The path as /proc/PID/cgroup shows it, or "[cgroup ID]". It lives as long as `names`. */
+/* The path as /proc/PID/cgroup shows it, or "[cgroup ID]". It lives until the next trim. */
 const char *cgroup_name(struct cgroup_names *names, u64 id);
+/*
+ * Bounds the memory where cgroups keep coming and going, and costs nothing until thousands have. A
+ * removed cgroup keeps its name for at least as long again, for the records still on their way.
+ */
+void cgroup_names_trim(struct cgroup_names *names);
 void cgroup_names_free(struct cgroup_names *names);

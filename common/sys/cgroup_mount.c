@@ -10,23 +10,10 @@
 #include "common/sys/file.h"
 #include "common/sys/mounts.h"
 
-static bool list_has(const char *list, const char *item, size_t length)
-{
-	for (;;) {
-		size_t span = strcspn(list, ",");
-
-		if (span == length && !strncmp(list, item, length))
-			return true;
-		if (!list[span])
-			return false;
-		list += span + 1;
-	}
-}
-
 /* Only /proc/self/cgroup, with its lines of ID:CONTROLLERS:PATH, has a hierarchy's number. */
 static bool identify_v1(struct cgroup_mount *mount, const char *options)
 {
-	char *text = read_text("/proc/self/cgroup"), *rest = text, *line;
+	char *text = file_read_text("/proc/self/cgroup"), *rest = text, *line;
 	u64 id;
 
 	while (!mount->hierarchy_id && (line = strsep(&rest, "\n"))) {

@@ -2,7 +2,7 @@
 /* A count that may have had a hardware counter for only part of the time. */
 #pragma once
 
-#include "bpf/lib/shared/turns.h"
+#include "bpf/abi/slice_counters.h"
 
 /* What a counter of its own would have counted; all ones if it never had one. */
 static inline u64 counted_estimate(const struct counted *counted)

@@ -16,16 +16,16 @@
 #include "common/sys/file.h"
 #include "common/sys/host.h"
 
-#define LINKS_MAX 40
+#define SYMLINKS_MAX 40
 
-/* Each name is opened once and judged by its descriptor, so it cannot change in between. */
+/* Each name is opened once and judged by its file descriptor, so it cannot change in between. */
 struct walk {
 	const char *path;
 	char *text, *rest, *name;
-	int folder, entry; /* `entry` is -1 if `name` does not exist */
+	int directory, entry; /* `entry` is -1 if `name` does not exist */
 	struct stat status;
-	int links;
-	bool by_proc; /* the last name was a link such as /proc/self/fd/1 */
+	int symlinks;
+	bool by_proc; /* the last name was a symlink such as /proc/self/fd/1 */
 };
 
 static int refuse(const struct walk *walk)
@@ -52,34 +52,34 @@ static void set_course(struct walk *walk, char *text)
 	free(walk->text);
 	walk->text = walk->rest = text;
 	if (*text == '/') {
-		close_if_open(&walk->folder);
-		walk->folder = open("/", O_PATH | O_CLOEXEC);
+		file_close_if_open(&walk->directory);
+		walk->directory = open("/", O_PATH | O_CLOEXEC);
 	}
 }
 
 static int open_entry(struct walk *walk, int flags)
 {
-	close_if_open(&walk->entry);
-	walk->entry = openat(walk->folder, walk->name, O_PATH | O_CLOEXEC | flags);
+	file_close_if_open(&walk->entry);
+	walk->entry = openat(walk->directory, walk->name, O_PATH | O_CLOEXEC | flags);
 	if (walk->entry < 0)
 		return errno == ENOENT && !walk->rest && !walk->by_proc ? 0 : refuse(walk);
 	return fstat(walk->entry, &walk->status) ? refuse(walk) : 0;
 }
 
-static int follow_link(struct walk *walk)
+static int follow_symlink(struct walk *walk)
 {
 	char target[PATH_MAX];
 	struct statfs filesystem;
 	ssize_t size;
 
-	/* A second name for a link of ours may be somebody else's doing. */
+	/* A second name for a symlink of ours may be somebody else's doing. */
 	if (!is_ours(&walk->status) || walk->status.st_nlink > 1)
-		return with_fix(fail(EPERM, "cannot write %s: %s is a link that %s", walk->path,
+		return with_fix(fail(EPERM, "cannot write %s: %s is a symlink that %s", walk->path,
 				     walk->name,
 				     is_ours(&walk->status) ? "has several names"
 							    : "belongs to another user"),
 				"remove it, or give the path that it leads to");
-	if (++walk->links > LINKS_MAX)
+	if (++walk->symlinks > SYMLINKS_MAX)
 		return fail(ELOOP, "cannot write %s: %s", walk->path, strerror(ELOOP));
 	/* Only the kernel makes these, and their text need not be a path. */
 	if (!fstatfs(walk->entry, &filesystem) && filesystem.f_type == PROC_SUPER_MAGIC) {
@@ -89,13 +89,13 @@ static int follow_link(struct walk *walk)
 	size = readlinkat(walk->entry, "", target, sizeof(target));
 	if (size < 0)
 		return refuse(walk);
-	close_if_open(&walk->entry);
+	file_close_if_open(&walk->entry);
 	set_course(walk, str_format("%.*s%s%s", (int)size, target, walk->rest ? "/" : "",
 				    walk->rest ? walk->rest : ""));
 	return 0;
 }
 
-/* Ends at the last name, which is no link. */
+/* Ends at the last name, which is no symlink. */
 static int walk_path(struct walk *walk)
 {
 	int err = 0;
@@ -107,10 +107,10 @@ static int walk_path(struct walk *walk)
 			walk->name = ".";
 		err = open_entry(walk, O_NOFOLLOW);
 		if (!err && walk->entry >= 0 && S_ISLNK(walk->status.st_mode))
-			err = follow_link(walk);
+			err = follow_symlink(walk);
 		if (!err && walk->entry >= 0 && walk->rest) {
-			close_if_open(&walk->folder);
-			walk->folder = walk->entry;
+			file_close_if_open(&walk->directory);
+			walk->directory = walk->entry;
 			walk->entry = -1;
 		}
 	}
@@ -120,10 +120,10 @@ static int walk_path(struct walk *walk)
 /* As in /tmp: anyone can have made it, and only they can remove it. */
 static bool is_a_strangers(const struct walk *walk)
 {
-	struct stat folder;
+	struct stat directory;
 
-	return walk->status.st_uid != geteuid() && !fstat(walk->folder, &folder) &&
-	       folder.st_mode & S_ISVTX && walk->status.st_uid != folder.st_uid;
+	return walk->status.st_uid != geteuid() && !fstat(walk->directory, &directory) &&
+	       directory.st_mode & S_ISVTX && walk->status.st_uid != directory.st_uid;
 }
 
 static int open_in_place(const struct walk *walk)
@@ -140,7 +140,7 @@ static int open_in_place(const struct walk *walk)
 	    is_same_file((int)number, &walk->status))
 		fd = fcntl((int)number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	else
-		fd = openat(walk->folder, walk->name,
+		fd = openat(walk->directory, walk->name,
 			    flags | (walk->by_proc ? O_APPEND : O_NOFOLLOW));
 	if (fd < 0)
 		return refuse(walk);
@@ -155,12 +155,12 @@ static int check_replaceable(const struct walk *walk)
 {
 	struct statx status;
 
-	if (faccessat(walk->folder, walk->name, W_OK, AT_EACCESS))
+	if (faccessat(walk->directory, walk->name, W_OK, AT_EACCESS))
 		return refuse(walk);
 	if (!statx(walk->entry, "", AT_EMPTY_PATH, 0, &status) &&
 	    status.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		return with_fix(fail(EBUSY, "cannot replace %s: it is a mount point", walk->path),
-				"mount its folder instead, or redirect the output");
+				"mount its directory instead, or redirect the output");
 	if (is_a_strangers(walk) && !host_has_capability(CAP_FOWNER))
 		return with_fix(
 			fail(EPERM, "cannot replace %s: it belongs to another user", walk->path),
@@ -168,7 +168,7 @@ static int check_replaceable(const struct walk *walk)
 	return 0;
 }
 
-/* Its ending keeps collectors of *.prom away. */
+/* Its extension keeps collectors of *.prom away. */
 static char *temporary_name(void)
 {
 	u64 number = monotonic_ns();
@@ -182,22 +182,22 @@ static int create(struct destination *destination, struct walk *walk, mode_t mod
 {
 	int flags = O_WRONLY | O_CLOEXEC, fd = -1;
 
-	*destination = (struct destination){ walk->folder, str_dup(walk->name) };
-	walk->folder = -1;
+	*destination = (struct destination){ walk->directory, str_dup(walk->name) };
+	walk->directory = -1;
 	/* A file without a name vanishes with us. It takes /proc to give it one. */
 	if (!access("/proc/self/fd", F_OK))
-		fd = openat(destination->folder, ".", flags | O_TMPFILE, mode);
+		fd = openat(destination->directory, ".", flags | O_TMPFILE, mode);
 	if (fd < 0) {
 		destination->temporary = temporary_name();
-		fd = openat(destination->folder, destination->temporary, flags | O_CREAT | O_EXCL,
-			    mode);
+		fd = openat(destination->directory, destination->temporary,
+			    flags | O_CREAT | O_EXCL, mode);
 	}
 	if (fd < 0)
 		return walk->entry < 0
 			       ? refuse(walk)
 			       : with_fix(
 					 refuse(walk),
-					 "it takes a new file in the same folder: redirect the output instead");
+					 "it takes a new file in the same directory: redirect the output instead");
 	/* Whatever the umask. A filesystem without modes refuses, and loses nothing by it. */
 	fchmod(fd, mode);
 	return fd;
@@ -205,7 +205,7 @@ static int create(struct destination *destination, struct walk *walk, mode_t mod
 
 int destination_open(struct destination *destination, const char *path, mode_t mode)
 {
-	struct walk walk = { path, .folder = open(".", O_PATH | O_CLOEXEC), .entry = -1 };
+	struct walk walk = { path, .directory = open(".", O_PATH | O_CLOEXEC), .entry = -1 };
 	int result = walk_path(&walk);
 
 	*destination = (struct destination){};
@@ -214,9 +214,34 @@ int destination_open(struct destination *destination, const char *path, mode_t m
 	else if (!result)
 		result = (walk.entry < 0 ? 0 : check_replaceable(&walk))
 				 ?: create(destination, &walk, mode);
-	close_if_open(&walk.folder);
-	close_if_open(&walk.entry);
+	file_close_if_open(&walk.directory);
+	file_close_if_open(&walk.entry);
 	free(walk.text);
+	return result;
+}
+
+int destination_open_directory(const char *path, bool creates)
+{
+	char *trimmed = str_dup(path);
+	struct walk walk = { trimmed, .directory = open(".", O_PATH | O_CLOEXEC), .entry = -1 };
+	int result;
+
+	for (size_t length = strlen(trimmed); length > 1 && trimmed[length - 1] == '/'; length--)
+		trimmed[length - 1] = 0;
+	result = walk_path(&walk);
+	if (!result && walk.entry < 0 && creates)
+		result = mkdirat(walk.directory, walk.name, 0700) && errno != EEXIST
+				 ? refuse(&walk)
+				 : open_entry(&walk, O_NOFOLLOW);
+	if (!result) {
+		result = openat(walk.entry < 0 ? walk.directory : walk.entry, ".",
+				O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		result = result < 0 ? refuse(&walk) : result;
+	}
+	file_close_if_open(&walk.directory);
+	file_close_if_open(&walk.entry);
+	free(walk.text);
+	free(trimmed);
 	return result;
 }
 
@@ -225,18 +250,18 @@ static int link_as(const struct destination *destination, int fd, const char *na
 	char link[32];
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return linkat(AT_FDCWD, link, destination->folder, name, AT_SYMLINK_FOLLOW);
+	return linkat(AT_FDCWD, link, destination->directory, name, AT_SYMLINK_FOLLOW);
 }
 
 int destination_publish(struct destination *destination, int fd)
 {
-	int folder = destination->folder, copy;
+	int directory = destination->directory, copy;
 
 	if (!destination->name)
 		return 0;
-	/* Network filesystems report a full disk only at a close. */
+	/* Network filesystems report a full disk only at a close, or at a sync. */
 	copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (copy < 0 || close(copy))
+	if (copy < 0 ? fsync(fd) : close(copy))
 		return -errno;
 	if (!destination->temporary && link_as(destination, fd, destination->name)) {
 		destination->temporary = temporary_name();
@@ -244,7 +269,7 @@ int destination_publish(struct destination *destination, int fd)
 			return -errno;
 	}
 	if (destination->temporary &&
-	    renameat(folder, destination->temporary, folder, destination->name))
+	    renameat(directory, destination->temporary, directory, destination->name))
 		return -errno;
 	free(destination->temporary);
 	destination->temporary = NULL;
@@ -255,9 +280,9 @@ int destination_publish(struct destination *destination, int fd)
 void destination_close(struct destination *destination)
 {
 	if (destination->temporary)
-		unlinkat(destination->folder, destination->temporary, 0);
+		unlinkat(destination->directory, destination->temporary, 0);
 	if (destination->name)
-		close(destination->folder);
+		close(destination->directory);
 	free(destination->name);
 	free(destination->temporary);
 	*destination = (struct destination){};

@@ -2,7 +2,7 @@
 /* Block devices by name. */
 #pragma once
 
-#include "common/base/base.h"
+#include "common/base/dict.h"
 
 struct disk {
 	char name[32]; /* the kernel's, of the whole disk */
@@ -15,3 +15,9 @@ int disk_find(const char *name, struct disk *disk);
 void disk_partition_name(char *out, size_t size, const char *disk, u32 partition);
 /* Whether some device is built on another, so that one I/O passes through both. */
 bool disks_are_stacked(void);
+bool disk_is_under_md(const char *disk);
+
+/* Fills a counter table from /proc/diskstats. */
+void disk_stats_read(struct dict *stats);
+/* How many requests a whole disk had in flight at both readings, if it completed none between. */
+u64 disk_stuck_requests(const struct dict *before, const struct dict *after, const char *disk);

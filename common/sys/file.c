@@ -28,7 +28,7 @@ static ssize_t read_more(int fd, struct buf *out)
 	return size;
 }
 
-int read_all(int fd, struct buf *out, size_t limit)
+int file_read_all(int fd, struct buf *out, size_t limit)
 {
 	ssize_t size;
 
@@ -38,7 +38,7 @@ int read_all(int fd, struct buf *out, size_t limit)
 	return (int)size;
 }
 
-bool read_at(int fd, void *data, size_t size, u64 offset)
+bool file_read_at(int fd, void *data, size_t size, u64 offset)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
@@ -50,7 +50,7 @@ bool read_at(int fd, void *data, size_t size, u64 offset)
 	return true;
 }
 
-char *read_text(const char *path_format, ...)
+char *file_read_text(const char *path_format, ...)
 {
 	struct buf text = {};
 	char path[PATH_MAX], *copy = NULL;
@@ -63,7 +63,7 @@ char *read_text(const char *path_format, ...)
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;
-	if (!read_all(fd, &text, TEXT_SIZE_MAX)) {
+	if (!file_read_all(fd, &text, TEXT_SIZE_MAX)) {
 		if (text.len && text.data[text.len - 1] == '\n')
 			text.len--;
 		copy = str_dup(buf_str(&text));
@@ -73,17 +73,17 @@ char *read_text(const char *path_format, ...)
 	return copy;
 }
 
-bool read_number(const char *path, u64 *value)
+bool file_read_number(const char *path, u64 *value)
 {
-	char *text = read_text("%s", path);
+	char *text = file_read_text("%s", path);
 	bool ok = text && parse_u64(text, value);
 
 	free(text);
 	return ok;
 }
 
-int read_lines(int fd, size_t line_limit, u64 limit,
-	       int (*each)(void *context, char *line, size_t size), void *context)
+int file_read_lines(int fd, size_t line_limit, u64 limit,
+		    int (*each)(void *context, char *line, size_t size), void *context)
 {
 	struct buf text = {};
 	u64 total = 0;
@@ -114,7 +114,7 @@ int read_lines(int fd, size_t line_limit, u64 limit,
 	return err;
 }
 
-int open_in_root(int root, const char *path, int flags)
+int file_open_in_root(int root, const char *path, int flags)
 {
 	struct open_how how = { .flags = flags | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -122,10 +122,10 @@ int open_in_root(int root, const char *path, int flags)
 	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 }
 
-int open_regular(int root, const char *path, bool follow_last_link)
+int file_open_regular(int root, const char *path, bool follow_last_symlink)
 {
-	int flags = O_PATH | O_CLOEXEC | (follow_last_link ? 0 : O_NOFOLLOW);
-	int handle = root == AT_FDCWD ? open(path, flags) : open_in_root(root, path, flags);
+	int flags = O_PATH | O_CLOEXEC | (follow_last_symlink ? 0 : O_NOFOLLOW);
+	int handle = root == AT_FDCWD ? open(path, flags) : file_open_in_root(root, path, flags);
 	struct stat status;
 	char link[32];
 	int fd = -1;
@@ -140,7 +140,7 @@ int open_regular(int root, const char *path, bool follow_last_link)
 	return fd;
 }
 
-void close_if_open(int *fd)
+void file_close_if_open(int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);

@@ -5,27 +5,27 @@
 #include "common/base/buf.h"
 
 /* Appends to `out`; -EFBIG past `limit` bytes. */
-int read_all(int fd, struct buf *out, size_t limit);
+int file_read_all(int fd, struct buf *out, size_t limit);
 /* Exactly `size` bytes at `offset`. */
-bool read_at(int fd, void *data, size_t size, u64 offset);
+bool file_read_at(int fd, void *data, size_t size, u64 offset);
 /* A small /proc or /sys file without its last newline, in memory to free; or NULL. */
-char *read_text(const char *path_format, ...) PRINTF_LIKE(1);
-bool read_number(const char *path, u64 *value);
+char *file_read_text(const char *path_format, ...) PRINTF_LIKE(1);
+bool file_read_number(const char *path, u64 *value);
 
 /*
  * Calls `each` with every line, without its newline, until it returns non-zero, which is then
  * the result. -E2BIG for a line over `line_limit` bytes, -EFBIG past `limit` bytes in all.
  */
-int read_lines(int fd, size_t line_limit, u64 limit,
-	       int (*each)(void *context, char *line, size_t size), void *context);
+int file_read_lines(int fd, size_t line_limit, u64 limit,
+		    int (*each)(void *context, char *line, size_t size), void *context);
 
 /*
  * Opens a regular file of somebody else's for reading, without waking a device or blocking on a
  * FIFO. A `root` other than AT_FDCWD confines the path, as below.
  */
-int open_regular(int root, const char *path, bool follow_last_link);
+int file_open_regular(int root, const char *path, bool follow_last_symlink);
 
-/* Neither the path nor its links can leave the folder `root`. */
-int open_in_root(int root, const char *path, int flags);
+/* Neither the path nor its symlinks can leave the directory `root`. */
+int file_open_in_root(int root, const char *path, int flags);
 
-void close_if_open(int *fd);
+void file_close_if_open(int *fd);

@@ -11,6 +11,7 @@
 #include "common/sys/file.h"
 #include "common/sys/proc.h"
 
+#define THREADS_MAX (4 << 20) /* the kernel has no more ids */
 #define INITIAL_USER_NAMESPACE 0xeffffffd
 #define CPU_NUMBER_MAX 65535
 
@@ -43,7 +44,7 @@ int host_check_privileges(void)
 
 int host_check_lockdown(void)
 {
-	char *modes = read_text("/sys/kernel/security/lockdown");
+	char *modes = file_read_text("/sys/kernel/security/lockdown");
 	bool hides = modes && strstr(modes, "[confidentiality]");
 
 	free(modes);
@@ -73,9 +74,18 @@ bool parse_cpu_list(const char *text, u32_vec *cpus)
 	return !text[-1];
 }
 
+u32 host_threads(void)
+{
+	char *load = file_read_text("/proc/loadavg"), *total = load ? strchr(load, '/') : NULL;
+	u32 threads = total ? MIN(strtoul(total + 1, NULL, 10), THREADS_MAX) : 0;
+
+	free(load);
+	return threads;
+}
+
 void host_online_cpus(u32_vec *cpus)
 {
-	char *list = read_text("/sys/devices/system/cpu/online");
+	char *list = file_read_text("/sys/devices/system/cpu/online");
 
 	if (list)
 		parse_cpu_list(list, cpus);
@@ -83,13 +93,14 @@ void host_online_cpus(u32_vec *cpus)
 }
 
 /* BPF's clock is the host's, which a time namespace shifts for us. */
-static s64 time_namespace_shift(void)
+static s64 time_namespace_shift(const char *clock)
 {
-	char *text = read_text("/proc/self/timens_offsets"), *at;
+	char *text = file_read_text("/proc/self/timens_offsets"),
+	     *at = text ? strstr(text, clock) : NULL;
 	s64 shift = 0;
 
-	if (text && after_prefix(text, "monotonic")) {
-		shift = strtoll(text + strlen("monotonic"), &at, 10) * (s64)NS_PER_SEC;
+	if (at) {
+		shift = strtoll(at + strlen(clock), &at, 10) * (s64)NS_PER_SEC;
 		shift += strtoll(at, NULL, 10);
 	}
 	free(text);
@@ -102,9 +113,20 @@ u64 host_realtime_offset(void)
 	static s64 shift;
 
 	if (!known)
-		shift = time_namespace_shift();
+		shift = time_namespace_shift("monotonic");
 	known = true;
 	return clock_ns(CLOCK_REALTIME) - monotonic_ns() + shift;
+}
+
+s64 host_boot_shift(void)
+{
+	static bool known;
+	static s64 shift;
+
+	if (!known)
+		shift = time_namespace_shift("boottime");
+	known = true;
+	return shift;
 }
 
 u64 host_bpf_time(void)

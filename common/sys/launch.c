@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/sys/launch.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/sys/file.h"
 
 static int check_program(const char *path)
 {
@@ -21,19 +23,20 @@ static int check_program(const char *path)
 static int search_path(const char *name, char **path)
 {
 	const char *list = getenv("PATH");
-	char *folders = str_dup(list ? list : "/usr/local/bin:/usr/bin:/bin"), *rest = folders;
+	char *directories = str_dup(list ? list : "/usr/local/bin:/usr/bin:/bin"),
+	     *rest = directories;
 	int err = ENOENT;
 
-	for (char *folder; err && *name && (folder = strsep(&rest, ":"));) {
+	for (char *directory; err && *name && (directory = strsep(&rest, ":"));) {
 		int result;
 
 		free(*path);
-		*path = str_format("%s/%s", *folder ? folder : ".", name);
+		*path = str_format("%s/%s", *directory ? directory : ".", name);
 		result = check_program(*path);
 		if (result != ENOENT)
 			err = result;
 	}
-	free(folders);
+	free(directories);
 	return err;
 }
 
@@ -57,17 +60,24 @@ int launch_find(struct launch *launch, char *const *argv)
 int launch_start(struct launch *launch, const struct inheritance *inheritance,
 		 int (*last_step)(void *context), void *context)
 {
-	pid_t pid = fork();
-	int err;
+	int gate[2] = { -1, -1 }, err;
+	pid_t pid = launch->hold.then && pipe2(gate, O_CLOEXEC) ? -1 : fork();
 
 	if (pid < 0)
 		return fail_errno("cannot start %s", launch->argv[0]);
 	if (pid) {
 		launch->pid = pid;
+		file_close_if_open(&gate[0]);
+		if (launch->hold.then)
+			hold_child(&launch->hold, pid, gate[1]);
 		return 0;
 	}
+	file_close_if_open(&gate[1]);
+	if (launch->hold.then && read(gate[0], &err, 1))
+		_exit(STATUS_CANNOT_RUN);
 	setrlimit(RLIMIT_NOFILE, &inheritance->files);
 	setrlimit(RLIMIT_MEMLOCK, &inheritance->locked_memory);
+	setpriority(PRIO_PROCESS, 0, inheritance->nice);
 	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
 	/* Its last moments before the exec are traced, and belong to the command. */
 	prctl(PR_SET_NAME, base_name(launch->path));

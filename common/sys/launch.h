@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "common/base/base.h"
+#include "common/sys/hold.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -14,13 +14,15 @@
 struct inheritance {
 	sigset_t blocked;
 	struct rlimit files, locked_memory;
+	int nice;
 };
 
 struct launch {
 	char *const *argv;
 	char *path;
-	pid_t pid;  /* 0 unless it runs */
-	int status; /* as a shell would give it, once it has ended */
+	struct hold hold; /* optional */
+	pid_t pid;	  /* 0 unless it runs */
+	int status;	  /* as a shell would give it, once it has ended */
 };
 
 /* Searches PATH now, so that the command's trace holds one exec. A failure sets the status. */

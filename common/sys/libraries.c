@@ -10,18 +10,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bpf/lib/shared/arch.h"
-#include "bpf/lib/shared/libc.h"
+#include "bpf/abi/arch.h"
+#include "bpf/abi/libc.h"
 #include "common/base/parse.h"
 #include "common/sys/file.h"
+#include "common/sys/proc.h"
 
 #define MAPS_SIZE_MAX (64 << 20)
 #define LIST_SIZE_MAX (1 << 20)
 #define SEGMENTS_MAX 64
-#define FOLDER_ENTRIES_MAX 65536
-#define USUAL_FOLDERS \
+#define DIRECTORY_ENTRIES_MAX 65536
+#define USUAL_DIRECTORIES \
 	"/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
-#define USUAL_PROGRAM_FOLDERS "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define USUAL_PROGRAM_DIRECTORIES "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 struct searcher {
 	const struct library_search *search;
@@ -30,7 +31,7 @@ struct searcher {
 	bool has_mappings;
 };
 
-/* The name, and then at most a version or an ending. */
+/* The name, and then at most a version or an extension. */
 static bool is_form_of(const char *file, const char *name)
 {
 	const char *rest = file ? after_prefix(file, name) : NULL;
@@ -39,7 +40,7 @@ static bool is_form_of(const char *file, const char *name)
 	       (!*rest || *rest == '.' || *rest == ' ' || (*rest == '-' && isdigit((u8)rest[1])));
 }
 
-static bool is_named(const char *path, const char *name)
+bool libraries_name_fits(const char *path, const char *name)
 {
 	const char *file = base_name(path);
 	char start[LIBC_PREFIX_SIZE] = {};
@@ -55,17 +56,18 @@ static bool is_named(const char *path, const char *name)
 	return is_form_of(file, name) || is_form_of(after_prefix(file, "lib"), name);
 }
 
-/* Closes the descriptor. A linker script goes by a library's name too. */
+/* Closes the file descriptor. A linker script goes by a library's name too. */
 static void offer(struct searcher *searcher, int fd, const char *path)
 {
 	char magic[SELFMAG];
 
-	if (fd >= 0 && read_at(fd, magic, sizeof(magic), 0) && !memcmp(magic, ELFMAG, SELFMAG)) {
+	if (fd >= 0 && file_read_at(fd, magic, sizeof(magic), 0) &&
+	    !memcmp(magic, ELFMAG, SELFMAG)) {
 		searcher->search->found(searcher->search->context, fd, path,
 					MAX(searcher->root, -1));
 		searcher->count++;
 	}
-	close_if_open(&fd);
+	file_close_if_open(&fd);
 }
 
 /* "START-END rwxp OFFSET DEVICE INODE   PATH" */
@@ -79,45 +81,46 @@ static int visit_mapping(void *context, char *line, size_t size)
 
 	searcher->has_mappings = true;
 	if (!path || !scan_hex(&at, &start) || *at++ != '-' || !scan_hex(&at, &end) ||
-	    strnlen(at, 4) < 4 || at[3] != 'x' || !is_named(path, searcher->search->name))
+	    strnlen(at, 4) < 4 || at[3] != 'x' ||
+	    !libraries_name_fits(path, searcher->search->name))
 		return 0;
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", searcher->tid, start, end);
-	fd = open_regular(AT_FDCWD, link, true);
-	offer(searcher, fd < 0 ? open_regular(searcher->root, path, true) : fd, path);
+	fd = file_open_regular(AT_FDCWD, link, true);
+	offer(searcher, fd < 0 ? file_open_regular(searcher->root, path, true) : fd, path);
 	return 0;
 }
 
-static int open_root(u32 tid)
+int libraries_open_root(u32 tid)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%u/root", tid);
+	snprintf(path, sizeof(path), "/proc/%u/root", proc_live_thread(tid));
 	return open(path, O_PATH | O_CLOEXEC);
 }
 
 int libraries_of_task(const struct library_search *search, u32 tid)
 {
-	struct searcher searcher = { search, tid, open_root(tid) };
+	struct searcher searcher = { search, proc_live_thread(tid), libraries_open_root(tid) };
 	char path[32], program[PATH_SIZE] = "";
 	int fd;
 
 	if (searcher.root < 0)
 		return -1;
-	snprintf(path, sizeof(path), "/proc/%u/exe", tid);
+	snprintf(path, sizeof(path), "/proc/%u/exe", searcher.tid);
 	if (search->name && !*search->name && readlink(path, program, sizeof(program) - 1) > 0)
-		offer(&searcher, open_regular(AT_FDCWD, path, true), program);
-	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+		offer(&searcher, file_open_regular(AT_FDCWD, path, true), program);
+	snprintf(path, sizeof(path), "/proc/%u/maps", searcher.tid);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
-	read_lines(fd, 2 * PATH_SIZE, MAPS_SIZE_MAX, visit_mapping, &searcher);
-	close_if_open(&fd);
-	close_if_open(&searcher.root);
+	file_read_lines(fd, 2 * PATH_SIZE, MAPS_SIZE_MAX, visit_mapping, &searcher);
+	file_close_if_open(&fd);
+	file_close_if_open(&searcher.root);
 	return searcher.has_mappings ? searcher.count : -1;
 }
 
 /* The program that runs a script, or the loader of an ELF file; false if it needs neither. */
 static bool read_interpreter(const char *path, char out[PATH_SIZE], bool *is_script)
 {
-	int fd = open_regular(AT_FDCWD, path, true);
+	int fd = file_open_regular(AT_FDCWD, path, true);
 	Elf64_Phdr segment;
 	Elf64_Ehdr header;
 	char line[256] = "";
@@ -128,16 +131,16 @@ static bool read_interpreter(const char *path, char out[PATH_SIZE], bool *is_scr
 		const char *start = line + 2 + strspn(line + 2, " \t");
 
 		memcpy(out, start, strcspn(start, " \t\n"));
-	} else if (read_at(fd, &header, sizeof(header), 0) &&
+	} else if (file_read_at(fd, &header, sizeof(header), 0) &&
 		   header.e_ident[EI_CLASS] == ELFCLASS64) {
 		for (size_t i = 0; i < MIN(header.e_phnum, SEGMENTS_MAX); i++)
-			if (read_at(fd, &segment, sizeof(segment),
-				    header.e_phoff + i * sizeof(segment)) &&
+			if (file_read_at(fd, &segment, sizeof(segment),
+					 header.e_phoff + i * sizeof(segment)) &&
 			    segment.p_type == PT_INTERP)
-				read_at(fd, out, MIN(segment.p_filesz, PATH_SIZE - 1),
-					segment.p_offset);
+				file_read_at(fd, out, MIN(segment.p_filesz, PATH_SIZE - 1),
+					     segment.p_offset);
 	}
-	close_if_open(&fd);
+	file_close_if_open(&fd);
 	return *out;
 }
 
@@ -146,9 +149,9 @@ static void offer_path(struct searcher *searcher, const char *path, bool is_prog
 	const char *name = searcher->search->name;
 	char *real = realpath(path, NULL);
 
-	if (real &&
-	    ((is_program && name && !*name) || is_named(path, name) || is_named(real, name)))
-		offer(searcher, open_regular(AT_FDCWD, real, true), real);
+	if (real && ((is_program && name && !*name) || libraries_name_fits(path, name) ||
+		     libraries_name_fits(real, name)))
+		offer(searcher, file_open_regular(AT_FDCWD, real, true), real);
 	free(real);
 }
 
@@ -180,7 +183,7 @@ static void ask_loader(struct searcher *searcher, char *loader, char *program)
 	posix_spawn(&pid, loader, &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
-	read_lines(ends[0], 2 * PATH_SIZE, LIST_SIZE_MAX, visit_listed, searcher);
+	file_read_lines(ends[0], 2 * PATH_SIZE, LIST_SIZE_MAX, visit_listed, searcher);
 	close(ends[0]);
 	if (pid > 0)
 		waitpid(pid, NULL, 0);
@@ -201,47 +204,50 @@ int libraries_of_program(const struct library_search *search, const char *path)
 	return searcher.count;
 }
 
-static void offer_installed(struct searcher *searcher, const char *folder, const char *name)
+static void offer_installed(struct searcher *searcher, const char *directory, const char *name)
 {
-	char *path = str_format("%s/%s", folder, name);
+	char *path = str_format("%s/%s", directory, name);
 
-	offer(searcher, open_regular(searcher->root, path, true), path);
+	offer(searcher, file_open_regular(searcher->root, path, true), path);
 	free(path);
 }
 
-static void search_folder(struct searcher *searcher, const char *folder)
+static void search_directory(struct searcher *searcher, const char *directory)
 {
 	int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-	int fd = searcher->tid ? open_in_root(searcher->root, folder, flags) : open(folder, flags);
+	int fd = searcher->tid ? file_open_in_root(searcher->root, directory, flags)
+			       : open(directory, flags);
 	DIR *list = fd < 0 ? NULL : fdopendir(fd);
 	struct dirent *entry;
 
-	for (int i = 0; list && i < FOLDER_ENTRIES_MAX && (entry = readdir(list)); i++)
-		if (strstr(entry->d_name, ".so") && is_named(entry->d_name, searcher->search->name))
-			offer_installed(searcher, folder, entry->d_name);
+	for (int i = 0; list && i < DIRECTORY_ENTRIES_MAX && (entry = readdir(list)); i++)
+		if (strstr(entry->d_name, ".so") &&
+		    libraries_name_fits(entry->d_name, searcher->search->name))
+			offer_installed(searcher, directory, entry->d_name);
 	if (list)
 		closedir(list);
 }
 
-/* It stops at the first folder that has any. Our environment says nothing of another process. */
-static void search_folders(struct searcher *searcher, const char *variable, const char *usual,
-			   bool for_programs)
+/* It stops at the first directory that has any. Our environment says nothing of another process. */
+static void search_directories(struct searcher *searcher, const char *variable, const char *usual,
+			       bool for_programs)
 {
-	char *folders = str_format("%s:%s", (searcher->tid ? NULL : getenv(variable)) ?: "", usual);
-	char *rest = folders;
+	char *directories =
+		str_format("%s:%s", (searcher->tid ? NULL : getenv(variable)) ?: "", usual);
+	char *rest = directories;
 
-	for (char *folder; !searcher->count && (folder = strsep(&rest, ":"));) {
-		if (*folder && for_programs)
-			offer_installed(searcher, folder, searcher->search->name);
-		else if (*folder)
-			search_folder(searcher, folder);
+	for (char *directory; !searcher->count && (directory = strsep(&rest, ":"));) {
+		if (*directory && for_programs)
+			offer_installed(searcher, directory, searcher->search->name);
+		else if (*directory)
+			search_directory(searcher, directory);
 	}
-	free(folders);
+	free(directories);
 }
 
 int libraries_installed(const struct library_search *search, u32 tid)
 {
-	struct searcher searcher = { search, tid, tid ? open_root(tid) : AT_FDCWD };
+	struct searcher searcher = { search, tid, tid ? libraries_open_root(tid) : AT_FDCWD };
 
 	if (searcher.root == -1 || !*search->name)
 		return 0;
@@ -249,13 +255,13 @@ int libraries_installed(const struct library_search *search, u32 tid)
 		char *real = tid ? NULL : realpath(search->name, NULL);
 
 		if (!tid || *search->name == '/')
-			offer(&searcher, open_regular(searcher.root, search->name, true),
+			offer(&searcher, file_open_regular(searcher.root, search->name, true),
 			      real ?: search->name);
 		free(real);
 	} else {
-		search_folders(&searcher, "LD_LIBRARY_PATH", USUAL_FOLDERS, false);
-		search_folders(&searcher, "PATH", USUAL_PROGRAM_FOLDERS, true);
+		search_directories(&searcher, "LD_LIBRARY_PATH", USUAL_DIRECTORIES, false);
+		search_directories(&searcher, "PATH", USUAL_PROGRAM_DIRECTORIES, true);
 	}
-	close_if_open(&searcher.root);
+	file_close_if_open(&searcher.root);
 	return searcher.count;
 }

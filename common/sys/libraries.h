@@ -9,12 +9,17 @@ struct library_search {
 	 * file. */
 	const char *name;
 	/*
-	 * The descriptors stay the caller's. `root` is the folder that
-	 * `path` starts from, or -1.
+	 * The file descriptors stay the caller's. `root` is the directory that `path` starts from,
+	 * or -1.
 	 */
 	void (*found)(void *context, int fd, const char *path, int root);
 	void *context;
 };
+
+/* Whether a search for this name would take a file that is mapped under this path. */
+bool libraries_name_fits(const char *path, const char *name);
+/* A task's root directory, to close; or -1. */
+int libraries_open_root(u32 tid);
 
 /* Each of these returns how many files it passed on. */
 
@@ -23,7 +28,7 @@ int libraries_of_task(const struct library_search *search, u32 tid);
 /* Among a program and what its loader says that it will load. That runs the loader. */
 int libraries_of_program(const struct library_search *search, const char *path);
 /*
- * In the usual folders for libraries, and then for programs, under a
- * task's root, or with 0 ours.
+ * In the usual directories for libraries, and then for programs, under a task's root, or with 0
+ * ours.
  */
 int libraries_installed(const struct library_search *search, u32 tid);

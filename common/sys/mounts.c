@@ -25,9 +25,9 @@ static char *unescape_path(char *path)
 
 static void add_mount(struct mounts *mounts, char *line)
 {
-	char *tail = strstr(line, " - "), *fields[5];
+	char *tail = strstr(line, " - "), *fields[6];
 	const char *device, *type;
-	u64 major, minor;
+	u64 id, major, minor;
 
 	if (!tail)
 		return;
@@ -38,40 +38,44 @@ static void add_mount(struct mounts *mounts, char *line)
 		if (!(fields[i] = strsep(&line, " ")))
 			return;
 	device = fields[2];
-	if (tail && scan_u64(&device, &major) && *device++ == ':' && scan_u64(&device, &minor))
+	if (tail && parse_u64(fields[0], &id) && scan_u64(&device, &major) && *device++ == ':' &&
+	    scan_u64(&device, &minor))
 		vec_push(&mounts->list,
 			 (struct mount){ KERNEL_DEVICE(major, minor), unescape_path(fields[3]),
-					 unescape_path(fields[4]), type, tail });
+					 unescape_path(fields[4]), type, tail, id,
+					 after_prefix(fields[5], "ro") != NULL });
 }
 
-void mounts_read(struct mounts *mounts)
+void mounts_parse(struct mounts *mounts, char *text)
 {
 	char *rest, *line;
 
 	mounts_free(mounts);
 	mounts->read_at = monotonic_ns();
-	rest = mounts->text = read_text("/proc/self/mountinfo");
+	rest = mounts->text = text;
 	while ((line = strsep(&rest, "\n")))
 		add_mount(mounts, line);
 }
 
-/* What is left of a path below a folder, or NULL if it is elsewhere. */
-static const char *below(const char *path, const char *folder)
+void mounts_read(struct mounts *mounts)
 {
-	const char *rest = streq(folder, "/") ? path : after_prefix(path, folder);
+	mounts_parse(mounts, file_read_text("/proc/self/mountinfo"));
+}
+
+/* What is left of a path below a directory, or NULL if it is elsewhere. */
+static const char *below(const char *path, const char *directory)
+{
+	const char *rest = streq(directory, "/") ? path : after_prefix(path, directory);
 
 	return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 
-const struct mount *mounts_containing(const struct mounts *mounts, const char *path)
+const struct mount *mounts_first_below(const struct mounts *mounts, const char *path)
 {
-	const struct mount *deepest = NULL;
-
 	vec_for_each(mount, &mounts->list)
-		if (below(path, mount->path) &&
-		    (!deepest || strlen(mount->path) >= strlen(deepest->path)))
-			deepest = mount;
-	return deepest;
+		if (below(mount->path, path) && !streq(mount->path, path))
+			return mount;
+	return NULL;
 }
 
 static const struct mount *find_showing(const struct mounts *mounts, u32 device, const char *inner)
@@ -84,12 +88,12 @@ static const struct mount *find_showing(const struct mounts *mounts, u32 device,
 
 const char *mounts_locate(struct mounts *mounts, u32 device, const char *inner, struct buf *out)
 {
-	const struct mount *mount = find_showing(mounts, device, inner);
+	const struct mount *mount;
 
-	if (!mount && (!mounts->text || monotonic_ns() - mounts->read_at > NS_PER_SEC)) {
+	/* A filesystem may have moved, or its device number gone to another. */
+	if (!mounts->text || monotonic_ns() - mounts->read_at > NS_PER_SEC)
 		mounts_read(mounts);
-		mount = find_showing(mounts, device, inner);
-	}
+	mount = find_showing(mounts, device, inner);
 	out->len = 0;
 	if (mount)
 		buf_printf(out, "%s%s", streq(mount->path, "/") ? "" : mount->path,
@@ -97,6 +101,19 @@ const char *mounts_locate(struct mounts *mounts, u32 device, const char *inner, 
 	else
 		buf_printf(out, "[%u:%u]%s", KERNEL_MAJOR(device), KERNEL_MINOR(device), inner);
 	return buf_str(out);
+}
+
+bool list_has(const char *list, const char *item, size_t length)
+{
+	for (;;) {
+		size_t span = strcspn(list, ",");
+
+		if (span == length && !strncmp(list, item, length))
+			return true;
+		if (!list[span])
+			return false;
+		list += span + 1;
+	}
 }
 
 void mounts_free(struct mounts *mounts)

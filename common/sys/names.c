@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "bpf/lib/shared/errno.h"
+#include "bpf/abi/errno.h"
 #include "common/base/error.h"
 #include "common/base/parse.h"
 

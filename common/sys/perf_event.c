@@ -93,7 +93,7 @@ static int open_kind(const struct perf_kind *kind, u32 cpu, struct perf_event_at
 	    (fd == -ENOENT || fd == -EOPNOTSUPP || fd == -EINVAL || fd == -ENOSPC))
 		return fail(EOPNOTSUPP, "CPU %u has no hardware counter for %s", cpu, kind->name);
 	if (fd == -EMFILE)
-		return with_fix(fail(EMFILE, "each event takes a descriptor for each CPU"),
+		return with_fix(fail(EMFILE, "each event takes a file descriptor for each CPU"),
 				"raise ulimit -Hn, or ask for fewer events");
 	if (fd < 0)
 		return fail(-fd, "cannot open %s on CPU %u: %s", kind->name, cpu, strerror(-fd));
@@ -105,7 +105,7 @@ int perf_open_sampler(const struct perf_kind *kind, u32 cpu, u64 frequency, u64 
 	u64 rate = frequency || !perf_is_clock(kind) ? frequency : NS_PER_SEC / period, rate_max;
 
 	/* The kernel would take a short period, and then drop samples to keep to its limit. */
-	if (read_number("/proc/sys/kernel/perf_event_max_sample_rate", &rate_max) &&
+	if (file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &rate_max) &&
 	    rate > rate_max)
 		return with_fix(fail(EINVAL,
 				     "%llu samples a second is above this kernel's limit of %llu",
@@ -143,7 +143,7 @@ int perf_open_kprobe(const char *function, bool on_return)
 					.kprobe_func = (unsigned long)function };
 	u64 type;
 
-	if (!read_number(KPROBE_TYPE_FILE, &type))
+	if (!file_read_number(KPROBE_TYPE_FILE, &type))
 		return -EOPNOTSUPP;
 	attr.type = type;
 	return open_event(&attr, 0);

@@ -29,7 +29,7 @@ static u64 status_number(const char *text, const char *label, bool last)
 
 bool proc_status(u32 id, struct proc_status *status)
 {
-	char *text = read_text("/proc/%u/status", id);
+	char *text = file_read_text("/proc/%u/status", id);
 	const char *state = text ? strstr(text, "\nState:\t") : NULL;
 
 	if (state)
@@ -48,22 +48,22 @@ bool proc_status(u32 id, struct proc_status *status)
 
 u64 proc_start_time(u32 pid)
 {
-	char *text = read_text("/proc/%u/stat", pid);
+	char *text = file_read_text("/proc/%u/stat", pid);
 	const char *at = text ? strrchr(text, ')') : NULL;
-	u64 ticks = 0, boot = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+	u64 ticks = 0;
 
 	/* It is field 22, and the name that ends here is field 2. */
 	for (int field = 2; at && field < 22; field++)
 		at = strchr(at + 1, ' ');
 	if (!at || (at++, !scan_u64(&at, &ticks)))
-		boot = 0;
+		ticks = 0;
 	free(text);
-	return boot + ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+	return ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 bool proc_has_exited(u32 pid)
 {
-	char *status = read_text("/proc/%u/status", pid);
+	char *status = file_read_text("/proc/%u/status", pid);
 	bool has_exited =
 		!status || (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
 
@@ -78,26 +78,74 @@ u32 proc_parent(u32 pid)
 	return proc_status(pid, &status) ? status.ppid : 0;
 }
 
+static void list_ids(const char *path, u32_vec *ids)
+{
+	DIR *directory = opendir(path);
+	u64 id;
+
+	if (!directory)
+		return;
+	for (struct dirent *entry; (entry = readdir(directory));)
+		if (parse_u64(entry->d_name, &id))
+			vec_push(ids, id);
+	closedir(directory);
+}
+
 void proc_list(u32_vec *pids)
 {
-	DIR *proc = opendir("/proc");
-	u64 pid;
+	list_ids("/proc", pids);
+}
 
-	if (!proc)
-		return;
-	for (struct dirent *entry; (entry = readdir(proc));)
-		if (parse_u64(entry->d_name, &pid))
-			vec_push(pids, pid);
-	closedir(proc);
+static bool has_no_program(u32 id)
+{
+	char path[32], first;
+
+	snprintf(path, sizeof(path), "/proc/%u/exe", id);
+	return readlink(path, &first, 1) < 0 && errno == ENOENT;
+}
+
+u32 proc_live_thread(u32 id)
+{
+	u32_vec threads = {};
+	char path[32];
+	u32 live = id;
+
+	if (!has_no_program(id))
+		return id;
+	snprintf(path, sizeof(path), "/proc/%u/task", id);
+	list_ids(path, &threads);
+	for (size_t i = 0; live == id && i < threads.len; i++)
+		if (!has_no_program(threads.at[i]))
+			live = threads.at[i];
+	vec_free(&threads);
+	return live;
 }
 
 bool proc_has_comm(u32 pid, const char *comm)
 {
-	char *text = read_text("/proc/%u/comm", pid);
+	char *text = file_read_text("/proc/%u/comm", pid);
 	bool same = text && streq(text, comm);
 
 	free(text);
 	return same;
+}
+
+bool proc_has_sqpoll_thread(u32 pid)
+{
+	u32_vec threads = {};
+	bool found = false;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	list_ids(path, &threads);
+	for (size_t i = 0; !found && i < threads.len; i++) {
+		char *comm = file_read_text("/proc/%u/comm", threads.at[i]);
+
+		found = comm && after_prefix(comm, "iou-sqp-");
+		free(comm);
+	}
+	vec_free(&threads);
+	return found;
 }
 
 static u32 inode_of(const char *path)
@@ -111,7 +159,7 @@ u32 proc_namespace(u32 pid, const char *kind)
 {
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%u/ns/%s", pid, kind);
+	snprintf(path, sizeof(path), "/proc/%u/ns/%s", proc_live_thread(pid), kind);
 	return inode_of(path);
 }
 
@@ -134,7 +182,7 @@ int proc_check(void)
 			"mount one for this namespace: mount -t proc proc /proc");
 }
 
-bool user_id(const char *user, u32 *uid)
+bool proc_user_id(const char *user, u32 *uid)
 {
 	char *passwd, *rest, *line;
 	bool found = false;
@@ -144,7 +192,7 @@ bool user_id(const char *user, u32 *uid)
 		*uid = number;
 		return number == *uid;
 	}
-	rest = passwd = read_text("/etc/passwd");
+	rest = passwd = file_read_text("/etc/passwd");
 	while (!found && (line = strsep(&rest, "\n"))) {
 		const char *name = strsep(&line, ":"), *id;
 

@@ -16,7 +16,7 @@
 static int if_readable(int fd)
 {
 	if (fd >= 0 && faccessat(fd, "available_events", R_OK, AT_EACCESS))
-		close_if_open(&fd);
+		file_close_if_open(&fd);
 	return fd;
 }
 
@@ -29,7 +29,7 @@ int tracefs_open(void)
 	context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 	if (context >= 0 && !syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	close_if_open(&context);
+	file_close_if_open(&context);
 	return if_readable(fd);
 }
 
@@ -54,8 +54,9 @@ void tracefs_visit_events(int tracefs,
 {
 	int fd = openat(tracefs, "available_events", O_RDONLY | O_CLOEXEC);
 
-	read_lines(fd, LINE_SIZE_MAX, LIST_SIZE_MAX, visit_line, &(struct visit){ visit, context });
-	close_if_open(&fd);
+	file_read_lines(fd, LINE_SIZE_MAX, LIST_SIZE_MAX, visit_line,
+			&(struct visit){ visit, context });
+	file_close_if_open(&fd);
 }
 
 char *tracefs_format(int tracefs, const char *category, const char *event)
@@ -64,9 +65,9 @@ char *tracefs_format(int tracefs, const char *category, const char *event)
 	int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC);
 	struct buf text = {};
 
-	if (fd < 0 || read_all(fd, &text, FORMAT_SIZE_MAX))
+	if (fd < 0 || file_read_all(fd, &text, FORMAT_SIZE_MAX))
 		buf_free(&text);
-	close_if_open(&fd);
+	file_close_if_open(&fd);
 	free(path);
 	return text.len ? buf_str(&text) : NULL;
 }

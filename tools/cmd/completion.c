@@ -20,10 +20,10 @@ static int print_completion(const char *shell)
 
 		if (!streq(shells[i].name, shell))
 			continue;
-		usages = all_usages();
+		usages = registry_usages();
 		shells[i].write(&text, usages.at, usages.len);
 		vec_free(&usages);
-		return print_all(&text);
+		return stream_print_all(&text);
 	}
 	return fail(EUSAGE, "completion takes one of bash, zsh and fish");
 }

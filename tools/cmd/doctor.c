@@ -60,7 +60,7 @@ static int check_capability(int capability, const char *name, const char *withou
 static int check_process_memory(void)
 {
 	return check_capability(CAP_SYS_PTRACE, "CAP_SYS_PTRACE",
-				"other users' stacks can be cut short, or lack names");
+				"other users' stacks can be truncated, or lack names");
 }
 
 static int check_mapped_files(void)
@@ -118,6 +118,12 @@ static int check_mini_debug_info(void)
 				"liblzma-dev");
 }
 
+static int check_dwarf(void)
+{
+	return check_built_with(WITH_LIBDW, "C, C++ and Rust have no inlined functions",
+				"libdw-dev");
+}
+
 static const struct {
 	const char *name;
 	int (*check)(void);
@@ -130,6 +136,7 @@ static const struct {
 	{ "kernel-symbols", kallsyms_check, "kernel frames can be named" },
 	{ "demangling", check_demangling, "C++ and Rust names are demangled" },
 	{ "minidebuginfo", check_mini_debug_info, "the symbols in .gnu_debugdata are read" },
+	{ "dwarf", check_dwarf, "inlined functions and source lines are read" },
 	{ "process-memory", check_process_memory, "sleeping threads' stacks can be read" },
 	{ "mapped-files", check_mapped_files, "deleted programs and libraries can be opened" },
 	{ "private-files", check_private_files, "other users' libraries can be opened" },
@@ -169,8 +176,8 @@ static void check_host(struct table *table)
 		    host_checks[i].if_ok);
 	check_cgroups(table);
 	add(table, "host", "unwinder", 0,
-	    KERNEL_UNWIND ? "walks in the kernel, or from copies"
-			  : "walks from copies; this build leaves out the in-kernel one");
+	    KERNEL_UNWIND ? "unwinds in the kernel, or from copies"
+			  : "unwinds from copies; this build leaves out the in-kernel one");
 }
 
 static bool try_tool(struct table *table, const struct tool *tool)
@@ -202,7 +209,7 @@ static int doctor_main(int argc, char *const *argv)
 	err = table_open(&table);
 	if (!err)
 		check_host(&table);
-	for (const struct listed_tool *listed = tools; !err && listed->tool; listed++) {
+	for (const struct listed_tool *listed = registry_tools; !err && listed->tool; listed++) {
 		/* One with no BPF of its own always starts. */
 		if (listed->tool->bpf)
 			any_works |= try_tool(&table, listed->tool);

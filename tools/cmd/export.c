@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Runs summary tools for good, and keeps their totals in a file for node_exporter. */
+/*
+ * Runs summary tools for good, and keeps their totals in a file for node_exporter. Each is a child
+ * job, whose records and losses are added up here. The file is replaced at the end of each of
+ * export's own intervals, which comes just after theirs. The run's output is not used.
+ */
 #include "common/out/metrics.h"
-#include "common/out/sink.h"
-#include "common/run/ensemble.h"
+#include "common/run/job_group.h"
 #include "common/run/run.h"
 #include "tools/registry.h"
 
@@ -12,6 +15,7 @@ struct source {
 	char *words; /* its options point into this */
 	struct job *job;
 	struct metrics metrics;
+	u64 lost_by[LOSS_REASONS];
 };
 
 struct exporter {
@@ -44,10 +48,23 @@ static const struct example examples[] = {
 	{},
 };
 
-static void observe(void *context, const struct view *view, const struct record *record)
+static void add_record(void *self, const struct view *view, const struct record *record)
 {
-	metrics_add(context, record);
+	struct source *source = self;
+
+	metrics_add(&source->metrics, record);
 }
+
+static int add_losses(void *self, const struct interval *interval)
+{
+	struct source *source = self;
+
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		source->lost_by[reason] += interval->lost_by[reason];
+	return 0;
+}
+
+static const struct consumer source_consumer = { .record = add_record, .interval = add_losses };
 
 static int check_view(const struct view *view)
 {
@@ -63,7 +80,7 @@ static int check_view(const struct view *view)
 	return 0;
 }
 
-static int enlist(struct job *job, struct source *source, const char *operand)
+static int add_child(struct job *job, struct source *source, const char *operand)
 {
 	struct exporter *exporter = job->state;
 	VEC(const char *) argv = {};
@@ -86,8 +103,8 @@ static int enlist(struct job *job, struct source *source, const char *operand)
 			err = fail(EUSAGE, "%s is there twice, and its metrics have one name",
 				   argv.at[0]);
 	if (!err) {
-		source->job = job_enlist_named(job, tool, argv.at[0], argv.at + 1,
-					       (struct observer){ observe, &source->metrics });
+		source->job = job_add_child_named(job, tool, argv.at[0], argv.at + 1);
+		job_subscribe(source->job, &source_consumer, source);
 		source->metrics =
 			(struct metrics){ &source->job->view, .series_max = exporter->series_max };
 		err = job_recall_failure(source->job, EUSAGE) ?: check_view(&source->job->view);
@@ -96,8 +113,7 @@ static int enlist(struct job *job, struct source *source, const char *operand)
 	return err;
 }
 
-/* The file is written here, again and again, so the run's own output stays empty. */
-static int take_over_output(struct exporter *exporter, struct output_options *options)
+static int choose_file(struct exporter *exporter, const struct output_options *options)
 {
 	if (!options->path || streq(options->path, "-"))
 		return with_fix(fail(EUSAGE, "export needs --output FILE.prom"),
@@ -106,21 +122,21 @@ static int take_over_output(struct exporter *exporter, struct output_options *op
 	    (options->format != FORMAT_UNSET && options->format != FORMAT_PROM))
 		return fail(EUSAGE, "export writes Prometheus's format only");
 	exporter->path = options->path;
-	*options = (struct output_options){ FORMAT_TEXT };
 	return 0;
 }
 
 static int prepare(struct job *job)
 {
 	struct exporter *exporter = job->state;
-	int err = take_over_output(exporter, &job->run->options.output);
+	int err = choose_file(exporter, job_output_options(job));
 
 	if (!err && !job->operands.len)
 		err = with_fix(fail(EUSAGE, "export needs the tools to run"),
 			       "for example: runqlat 'biolatency -D'");
 	exporter->sources = mem_zalloc(job->operands.len * sizeof(struct source));
 	for (size_t i = 0; !err && i < job->operands.len; i++)
-		err = enlist(job, &exporter->sources[exporter->nr_sources++], job->operands.at[i]);
+		err = add_child(job, &exporter->sources[exporter->nr_sources++],
+				job->operands.at[i]);
 	job_default_interval(job, DEFAULT_INTERVAL);
 	return err;
 }
@@ -130,14 +146,15 @@ static int attach(struct job *job)
 {
 	struct exporter *exporter = job->state;
 
-	if (!run_has_probes(job->run))
+	if (!run_has_objects(job->run))
 		return job_recall_failure(exporter->sources[0].job, EIO);
 	for_each_source(source, exporter) {
 		if (source->job->failure)
 			job_note(job, "going on without %s: %s", source->job->view.tool,
 				 source->job->failure);
 		else
-			metrics_add_zero(&source->metrics, source->job->probe.runtime.hist_scale);
+			metrics_add_zero(&source->metrics,
+					 source->job->object.load_config.hist_scale);
 	}
 	return 0;
 }
@@ -145,22 +162,17 @@ static int attach(struct job *job)
 static void write_losses(struct buf *out, const struct job *job)
 {
 	const struct exporter *exporter = job->state;
-	u64 shared[LOSS_REASONS];
+	struct buf tools = {};
 
 	metrics_write_loss_heading(out);
 	for_each_source(source, exporter) {
-		u64 lost_by[LOSS_REASONS] = {};
-
-		if (!job_is_tracing(source->job))
-			continue;
-		probe_add_losses(&source->job->probe, lost_by);
-		metrics_write_losses(out, source->job->view.tool, lost_by);
+		buf_join(&tools, ",", source->job->view.tool);
+		if (job_is_tracing(source->job))
+			metrics_write_losses(out, source->job->view.tool, NULL, source->lost_by);
 	}
-	/* Those of user space, and of following the scope. */
-	memcpy(shared, job_summary(job)->lost_by, sizeof(shared));
-	if (job->run->scope.descendants.object)
-		probe_add_losses(&job->run->scope.descendants, shared);
-	metrics_write_losses(out, job->view.tool, shared);
+	/* Those of following the scope. */
+	metrics_write_losses(out, job->view.tool, buf_str(&tools), job->lost_by);
+	buf_free(&tools);
 }
 
 static void write_health(struct buf *out, const struct exporter *exporter)
@@ -169,7 +181,7 @@ static void write_health(struct buf *out, const struct exporter *exporter)
 		{ "bpflight_export_up", "gauge", "1 if the tool is tracing" },
 		{ "bpflight_export_series", "gauge", "the tool's label sets" },
 		{ "bpflight_export_overflows_total", "counter",
-		  "rows and histograms that were summed as [other] for want of a label set" },
+		  "rows and histograms that were summed as [other] for lack of a label set" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++) {
@@ -188,9 +200,7 @@ static void write_health(struct buf *out, const struct exporter *exporter)
 static int write_file(struct job *job)
 {
 	struct exporter *exporter = job->state;
-	struct output output = { .format = FORMAT_PROM, .sink = &prom_sink };
-	struct buf *out = &output.stream.pending;
-	int err = output_open(&output, exporter->path), close_err;
+	struct buf text = {}, *out = &text;
 
 	for_each_source(source, exporter) {
 		metrics_write(&source->metrics, out);
@@ -199,29 +209,30 @@ static int write_file(struct job *job)
 	}
 	write_losses(out, job);
 	write_health(out, exporter);
-	job->records++;
-	err = err ?: stream_drain(&output.stream, -1);
-	close_err = output_close(&output);
-	return err ? err : close_err;
+	return metrics_save(exporter->path, out);
 }
 
 /* A full disk must not end it: the next file that can be written has the totals. */
-static int report(struct job *job)
+static int rewrite_file(void *self, const struct interval *interval)
 {
+	struct job *job = self;
 	struct exporter *exporter = job->state;
 	bool failed = write_file(job);
 
 	if (failed && !exporter->failing)
 		say("%s; still counting", error_cause());
 	exporter->failing = failed;
+	if (failed && interval->is_last)
+		return fail(EIO, "%s lacks the last totals", exporter->path);
 	return 0;
 }
 
-static int conclude(struct job *job)
+static int begin(struct job *job)
 {
-	const struct exporter *exporter = job->state;
+	static const struct consumer file_writer = { .interval = rewrite_file };
 
-	return exporter->failing ? fail(EIO, "%s lacks the last totals", exporter->path) : 0;
+	job_subscribe(job, &file_writer, job);
+	return write_file(job);
 }
 
 static int release(struct job *job)
@@ -236,8 +247,7 @@ static int release(struct job *job)
 	return 0;
 }
 
-/* The runner frames no report of this kind. */
-static const struct shape export_shape = { .kind = RECORD_INCIDENT };
+static const struct shape export_shape = { .kind = RECORD_NONE };
 
 const struct tool export_tool = {
 	.name = "export",
@@ -250,10 +260,5 @@ const struct tool export_tool = {
 	.operands = "--output FILE.prom 'TOOL [OPTIONS]'...",
 	.state_size = sizeof(struct exporter),
 	.defaults = &defaults,
-	.stages = { .prepare = prepare,
-		    .attach = attach,
-		    .begin = write_file,
-		    .report = report,
-		    .conclude = conclude,
-		    .release = release },
+	.stages = { .prepare = prepare, .attach = attach, .begin = begin, .release = release },
 };

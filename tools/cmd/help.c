@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include <stdio.h>
+
+#include "common/base/error.h"
 #include "common/cli/manual.h"
 #include "common/out/stream.h"
 #include "tools/registry.h"
@@ -20,18 +23,18 @@ static int print_overview(void)
 			"Usage: bpflight TOOL [options] [-- COMMAND ARGS...]\n"
 			"       bpflight help TOOL\n"
 			"       bpflight --version\n\nTools (these need root):\n");
-	for (const struct listed_tool *listed = tools; listed->tool; listed++)
+	for (const struct listed_tool *listed = registry_tools; listed->tool; listed++)
 		buf_printf(&text, "  %-14s %s\n", listed->tool->name, listed->tool->summary);
 	buf_printf(&text, "\nCommands:\n  %-14s %s\n", export_tool.name, export_tool.summary);
-	for (const struct command *const *command = commands; *command; command++)
+	for (const struct command *const *command = registry_commands; *command; command++)
 		buf_printf(&text, "  %-14s %s\n", (*command)->name, (*command)->help.summary);
-	return print_all(&text);
+	return stream_print_all(&text);
 }
 
 /* With no name, the program's own. */
 static int print_man_page(const char *name)
 {
-	usage_vec usages = all_usages();
+	usage_vec usages = registry_usages();
 	struct buf text = {};
 
 	if (!name)
@@ -40,7 +43,8 @@ static int print_man_page(const char *name)
 		if (name && streq(usage->line.name, name))
 			man_write(&text, usage);
 	vec_free(&usages);
-	return text.len ? print_all(&text) : fail(EUSAGE, "there is no tool or command '%s'", name);
+	return text.len ? stream_print_all(&text)
+			: fail(EUSAGE, "there is no tool or command '%s'", name);
 }
 
 static int help_main(int argc, char *const *argv)
@@ -56,7 +60,7 @@ static int help_main(int argc, char *const *argv)
 	else if (options.man)
 		result = print_man_page(names.len ? names.at[0] : NULL);
 	else if (names.len)
-		result = dispatch(2, (char *const[]){ names.at[0], "--help", NULL });
+		result = registry_dispatch(2, (char *const[]){ names.at[0], "--help", NULL });
 	else
 		result = print_overview();
 	strings_free(&names);
@@ -69,3 +73,21 @@ const struct command help_command = {
 	.opts = opts,
 	.main = help_main,
 };
+
+/* With no tool named, the command line is still wrong: a script gets the status of one. */
+int help_print_guide(void)
+{
+	int status = error_report(fail(EUSAGE, "name a tool: bpflight TOOL [options]"));
+
+	fputs("\nWhere to start:\n"
+	      "  sudo bpflight triage                  what is wrong with this host right now\n"
+	      "  sudo bpflight triage --unit NAME      why one service is slow\n"
+	      "  sudo bpflight profile -o cpu.html 10  where CPU time goes, as a flame graph\n"
+	      "  sudo bpflight offcputime -p PID 10    what a process waits for\n"
+	      "  sudo bpflight execsnoop               which programs start\n"
+	      "  bpflight report FILE                  read a saved profile, ours or another tool's\n"
+	      "  sudo bpflight doctor                  what works on this kernel\n"
+	      "\nbpflight help lists every tool, and bpflight help TOOL explains one.\n",
+	      stderr);
+	return status;
+}

@@ -9,7 +9,7 @@ struct row {
 
 static const struct column columns[] = {
 	COLUMN(struct row, name, COL_STRING, "name", "TOOL", -14),
-	COLUMN(struct row, area, COL_STRING, "area", "AREA", -6),
+	COLUMN(struct row, area, COL_STRING, "area", "AREA", -8),
 	COLUMN(struct row, summary, COL_STRING, "summary", "WHAT IT SHOWS", 0),
 	COLUMN(struct row, cost, COL_STRING, "cost", NULL, 0),
 	COLUMN(struct row, aliases, COL_WORDS, "aliases", NULL, 0),
@@ -24,7 +24,7 @@ static int list_main(int argc, char *const *argv)
 	if (err)
 		return MIN(err, 0);
 	err = table_open(&table);
-	for (const struct listed_tool *listed = tools; !err && listed->tool; listed++) {
+	for (const struct listed_tool *listed = registry_tools; !err && listed->tool; listed++) {
 		const struct tool *tool = listed->tool;
 		struct buf aliases = {};
 

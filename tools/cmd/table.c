@@ -2,11 +2,11 @@
 #include "tools/cmd/table.h"
 
 const struct opt table_opts[] = {
-	OPT_CHOICE(0, "format", "FORMAT", struct output_options, format, format_names,
+	OPT_CHOICE(0, "format", "FORMAT", struct output_options, format, output_format_names,
 		   "text, json or csv"),
 	OPT_FLAG(0, "json", struct output_options, json, "the same as --format json"),
 	OPT_TEXT('o', "output", "FILE", struct output_options, path,
-		 "write here; without --format, the ending decides"),
+		 "write here; without --format, the extension decides"),
 	{},
 };
 
@@ -14,8 +14,10 @@ int table_open(struct table *table)
 {
 	struct output *output = &table->output;
 	const struct view *view = &table->view;
-	int err = output_choose(output, &table->options) ?: output_check(output, view) ?: output_open(output, table->options.path);
+	int err = output_choose(output, &table->options);
 
+	err = err ?: output_check(output, view);
+	err = err ?: output_open(output, table->options.path);
 	if (err)
 		return err;
 	output_start(output, &view, 1);

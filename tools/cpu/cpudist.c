@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/cpudist.h"
-#include "common/run/task_hist.h"
+#include "bpf/abi/cpudist.h"
+#include "tools/cpu/lib/task_hist.h"
 
 struct state {
 	struct task_hist task_hist;
@@ -10,11 +10,13 @@ struct state {
 BPF_IMAGE(cpudist);
 
 static const struct opt opts[] = {
-	OPT_FLAG('O', "offcpu", struct state, config.off_cpu, "the time between turns instead"),
+	OPT_FLAG('O', "offcpu", struct state, config.off_cpu,
+		 "the time between on-CPU slices instead"),
 	OPT_FLAG('I', "include-idle", struct state, config.idle, "count the idle tasks too"),
-	TASK_HIST_OPTS,
 	{},
 };
+
+static const struct column columns[] = { TASK_HIST_COLUMNS(struct state, task_hist), {} };
 
 static const struct example examples[] = {
 	{ "", "one histogram, at Ctrl-C" },
@@ -27,7 +29,7 @@ static int configure(struct job *job)
 {
 	struct state *state = job->state;
 
-	return probe_configure(&job->probe, &state->config) ?: task_hist_configure(job);
+	return object_configure(&job->object, &state->config);
 }
 
 const struct tool cpudist_tool = {
@@ -40,12 +42,11 @@ const struct tool cpudist_tool = {
 	.shape = &hist_shape,
 	.bpf = &cpudist_image,
 	.opts = opts,
-	.columns = task_hist_columns,
+	.columns = columns,
 	.unit = UNIT_NS,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = task_hist_prepare,
-		    .configure = configure,
-		    .release = task_hist_release },
+	.parts = PARTS(PART(task_hist, struct state, task_hist)),
+	.stages = { .configure = configure },
 	.describe = task_hist_describe,
 	.key_size = sizeof(struct task_key),
 	.row_size = sizeof(struct task_row),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/cputhrottle.h"
+#include "bpf/abi/cputhrottle.h"
 #include "common/run/tool.h"
 
 #define ROWS_MAX 65536
@@ -7,7 +7,6 @@
 
 struct state {
 	cgroup_mount_vec mounts;
-	struct cgroup_names names;
 	struct dict rows; /* by the two cgroups' ids */
 };
 
@@ -59,13 +58,12 @@ static int configure(struct job *job)
 	if (!mount)
 		return fail(ENOENT,
 			    "cputhrottle needs cgroup v2, or v1's cpu hierarchy, to be mounted");
-	config.hierarchy = hierarchy_for_bpf(mount, kernel);
-	cgroup_names_init(&state->names, mount);
+	config.hierarchy = job_name_cgroups(job, mount);
 	if (kernel_has_field(kernel, "task_struct", "throttled"))
-		probe_resize(&job->probe, "queue_stops", 1);
+		object_resize(&job->object, MAP_recent_stops, 1);
 	else
-		probe_enable_available(&job->probe, "wakeup", kernel);
-	return probe_configure(&job->probe, &config);
+		object_enable_available(&job->object, PROGS_wakeup, kernel);
+	return object_configure(&job->object, &config);
 }
 
 /* Threads stall together, so each period must count once. It is numbered by when it ended. */
@@ -103,8 +101,8 @@ static void event(struct job *job, const void *data, size_t size)
 	}
 	if (!row) {
 		row = dict_put(&state->rows, key, sizeof(key), sizeof(*row));
-		row->cgroup = cgroup_name(&state->names, stall->cgroup);
-		row->limited_by = cgroup_name(&state->names, stall->limit.cgroup);
+		row->cgroup = cgroup_name(&job->cgroups, stall->cgroup);
+		row->limited_by = cgroup_name(&job->cgroups, stall->limit.cgroup);
 	}
 	if (stall->refilled && stall->limit.period)
 		count_periods(row, stall);
@@ -134,7 +132,6 @@ static int release(struct job *job)
 	struct state *state = job->state;
 
 	dict_free(&state->rows);
-	cgroup_names_free(&state->names);
 	cgroup_mounts_free(&state->mounts);
 	return 0;
 }
@@ -144,7 +141,8 @@ const struct tool cputhrottle_tool = {
 	.summary = "which cgroups hit a CPU quota, for how long, and whose quota it is",
 	.cost = "a few loads at each context switch. Before Linux 6.18, as much as runqlat for threads that have a quota.",
 	.subject = "throttled threads",
-	.if_empty = "none used up a CPU quota; runqlat shows waits for a busy CPU",
+	.if_empty =
+		"none used up a CPU quota after the trace began; runqlat shows waits for a busy CPU",
 	.examples = examples,
 	.shape = &table_shape,
 	.bpf = &cputhrottle_image,

@@ -1,23 +1,28 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/hardirqs.h"
-#include "bpf/lib/shared/arch.h"
-#include "common/run/irq_time.h"
+#include "bpf/abi/arch.h"
+#include "bpf/abi/hardirqs.h"
+#include "tools/cpu/lib/irq_time.h"
+
+struct state {
+	struct irq_times times;
+};
 
 BPF_IMAGE(hardirqs);
 
 static const struct opt opts[] = {
-	OPT_FLAG('C', "count", struct irq_times, only_counts, "counts in place of times"),
-	IRQ_OPTS,
+	OPT_FLAG('C', "count", struct state, times.only_counts, "counts in place of times"),
+	IRQ_OPTS(struct state, times),
 	OPT_ALIAS('s', NULL, "cpu"),
 	OPT_ALIAS(0, "CPU", "cpus"),
 	{},
 };
 
-static const struct column columns[] = {
-	IRQ_COLUMN_NAME("HARDIRQ", -26), IRQ_COLUMNS_TIME, IRQ_COLUMN_CPU("CPU", 4), {}
-};
+static const struct column columns[] = { IRQ_COLUMN_NAME("HARDIRQ", -26),
+					 IRQ_COLUMNS_TIME(struct state, times),
+					 IRQ_COLUMN_CPU("CPU", 4, struct state, times),
+					 {} };
 static const struct column hist_columns[] = { IRQ_COLUMN_NAME("hardirq", 0),
-					      IRQ_COLUMN_CPU("cpu", 0),
+					      IRQ_COLUMN_CPU("cpu", 0, struct state, times),
 					      {} };
 
 static const struct example examples[] = {
@@ -27,19 +32,14 @@ static const struct example examples[] = {
 	{},
 };
 
-static int prepare(struct job *job)
-{
-	return irq_times_prepare(job, hist_columns);
-}
-
 static int configure(struct job *job)
 {
-	probe_enable_available(&job->probe, "vector_", job_kernel(job));
+	object_enable_available(&job->object, PROGS_vector, job_kernel(job));
 	if (!TIMER_IS_A_DEVICE && !kernel_has_tracepoint(job_kernel(job), "local_timer_entry"))
 		job_note(
 			job,
 			"this kernel has no tracepoint for the CPUs' timers, so they are left out");
-	return irq_times_configure(job);
+	return 0;
 }
 
 static void describe(struct job *job, const void *described, void *made)
@@ -67,8 +67,10 @@ const struct tool hardirqs_tool = {
 	.opts = opts,
 	.columns = columns,
 	.unit = UNIT_NS,
-	.state_size = sizeof(struct irq_times),
-	.stages = { .prepare = prepare, .configure = configure, .report = irq_times_report },
+	.state_size = sizeof(struct state),
+	.defaults = &(const struct state){ .times.hist_columns = hist_columns },
+	.parts = PARTS(PART(irq_times, struct state, times)),
+	.stages = { .configure = configure },
 	.describe = describe,
 	.key_size = sizeof(struct hardirq_key),
 	.row_size = sizeof(struct irq_row),

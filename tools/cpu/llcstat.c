@@ -2,14 +2,13 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "bpf/llcstat.h"
-#include "common/run/run.h"
-#include "common/run/turns.h"
+#include "bpf/abi/llcstat.h"
+#include "tools/cpu/lib/slice_counters.h"
 
 #define DEFAULT_DURATION_NS (10 * NS_PER_SEC)
 
 struct state {
-	struct turns turns;
+	struct slice_counters counters;
 	struct llcstat_config config;
 	const char *events;
 	u64 references, misses; /* of the report in hand */
@@ -31,8 +30,6 @@ static const struct opt opts[] = {
 	OPT_REFUSED('c', "sample_period", "leave it out: every event is counted, with no sampling"),
 	{},
 };
-
-static const struct positional positionals[] = { { "duration", "duration" }, {} };
 
 static const struct column columns[] = {
 	COLUMN(struct row, key.pid, COL_UINT, "pid", "PID", -8),
@@ -58,13 +55,11 @@ static const struct example examples[] = {
 static int prepare(struct job *job)
 {
 	struct state *state = job->state;
-	struct run_options *options = &job->run->options;
-	int err = turns_choose(&state->turns,
-			       state->events ? state->events : "cache-references,cache-misses");
+	int err = slice_counters_choose(
+		&state->counters, state->events ? state->events : "cache-references,cache-misses");
 
-	if (!options->duration && !options->interval && !job_scope(job)->options.command)
-		options->duration = DEFAULT_DURATION_NS;
-	if (!err && state->turns.nr_kinds != LLC_COUNTERS)
+	job_default_duration(job, DEFAULT_DURATION_NS);
+	if (!err && state->counters.nr_kinds != LLC_COUNTERS)
 		return fail(EUSAGE, "--event needs two events: the references, then the misses");
 	return err;
 }
@@ -72,15 +67,14 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
-	int err = turns_configure(&state->turns, &job->probe);
 
-	for (int i = 0; !err && i < LLC_COUNTERS; i++)
-		if (state->turns.config.sources[i] == COUNTER_ABSENT)
-			err = with_fix(
+	for (int i = 0; i < LLC_COUNTERS; i++)
+		if (state->counters.config.sources[i] == COUNTER_ABSENT)
+			return with_fix(
 				fail(EOPNOTSUPP, "this machine has no hardware counter for %s",
-				     state->turns.kinds[i]->name),
+				     state->counters.kinds[i]->name),
 				"a virtual machine needs its PMU passed through; stat shows which events there are");
-	return err ?: probe_configure(&job->probe, &state->config);
+	return object_configure(&job->object, &state->config);
 }
 
 /* Prefetches can miss without being references. */
@@ -106,7 +100,8 @@ static u64 tabulate(struct job *job, const void *key, const void *value, void *m
 	struct row *row = made;
 
 	for (int i = 0; i < LLC_COUNTERS; i++)
-		of[i] = turns_result(&state->turns, i, ((const struct llc_counts *)value)->of[i]);
+		of[i] = slice_counters_result(&state->counters, i,
+					      ((const struct llc_counts *)value)->of[i]);
 
 	row->key = *(const struct llcstat_key *)key;
 	row->references = counted_estimate(&of[LLC_REFERENCES]);
@@ -135,7 +130,7 @@ static int add_totals(struct job *job)
 	snprintf(line, sizeof(line), "Total References: %llu Total Misses: %llu Hit Rate: %s",
 		 state->references, state->misses, rate);
 	if (state->references || state->misses)
-		output_remark(&job->run->output, line);
+		job_remark(job, line);
 	state->references = state->misses = 0;
 	return 0;
 }
@@ -150,13 +145,11 @@ const struct tool llcstat_tool = {
 	.shape = &table_shape,
 	.bpf = &llcstat_image,
 	.opts = opts,
-	.positionals = positionals,
+	.positionals = duration_positionals,
 	.columns = columns,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .supplement = add_totals,
-		    TURNS_STAGES },
+	.parts = PARTS(PART(slice_counters, struct state, counters)),
+	.stages = { .prepare = prepare, .configure = configure, .extra_table = add_totals },
 	.tabulate = tabulate,
 	.key_size = sizeof(struct llcstat_key),
 	.row_size = sizeof(struct row),

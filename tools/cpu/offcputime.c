@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/offcpu.h"
+#include "tools/cpu/lib/offcpu.h"
 
 static const struct example examples[] = {
 	{ "-p 812 10", "where a process's threads wait, over 10 seconds" },
@@ -9,6 +9,11 @@ static const struct example examples[] = {
 	{},
 };
 
+static int prepare(struct job *job)
+{
+	return job_time_stacks_for_format(job, false);
+}
+
 const struct tool offcputime_tool = {
 	.name = "offcputime",
 	.summary = "where threads wait, by stack",
@@ -16,5 +21,6 @@ const struct tool offcputime_tool = {
 	.subject = "waits",
 	.if_empty = OFFCPU_IF_EMPTY,
 	.examples = examples,
+	.stages = { .prepare = prepare },
 	OFFCPU_TOOL,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/offcpu.h"
+#include "tools/cpu/lib/offcpu.h"
 
 static const struct example examples[] = {
 	{ "-p 812 10", "where a process waits, and who ends each wait" },
@@ -15,6 +15,6 @@ const struct tool offwaketime_tool = {
 	.subject = "waits",
 	.if_empty = OFFCPU_IF_EMPTY,
 	.examples = examples,
-	.defaults = &(const struct offcpu){ .config.wakers = true },
+	.defaults = &(const struct offcpu_tool_state){ .offcpu.config.wakers = true },
 	OFFCPU_TOOL,
 };

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/profile.h"
-#include "common/run/offcpu.h"
+#include "bpf/abi/profile.h"
+#include "common/loader/kernel_bugs.h"
 #include "common/sys/host.h"
-#include "common/trace/kernel_bugs.h"
-#include "common/trace/sampler.h"
+#include "tools/cpu/lib/offcpu.h"
+#include "tools/cpu/lib/sampling.h"
 
 #define DEFAULT_FREQUENCY 49
 #define PERIOD_MIN 10000 /* of a clock or a hardware event */
 
 struct state {
-	struct offcpu offcpu;
 	struct profile_config config;
 	struct sampler sampler;
+	struct offcpu offcpu;
 	const char *cpus, *event;
-	bool live;
+	bool live, risks_deadlock;
 };
 
 BPF_IMAGE(profile);
@@ -25,12 +25,13 @@ static const struct opt opts[] = {
 		 "or the nanoseconds, or events, between samples"),
 	OPT_TEXT('e', "event", "NAME", struct state, event,
 		 "sample on one of stat's events, such as page-faults or cycles, not on the clock"),
-	OPT_TEXT('C', "cpu", "LIST", struct state, cpus, "only these CPUs: 2, or 0-3,8"),
+	OPT_LIST('C', "cpu", "LIST", struct state, cpus, "only these CPUs: 2, or 0-3,8"),
 	OPT_FLAG('I', "include-idle", struct state, config.idle, "sample idle CPUs too"),
 	OPT_FLAG(0, "live", struct state, live, "the hottest functions, refreshed each second"),
 	OPT_FLAG(0, "wall", struct state, config.wall,
 		 "add time off CPU, so that each thread sums to the wall time"),
 	OFFCPU_OPT_EXACT(struct state, offcpu.config.exact),
+	OPT_RISK_DEADLOCK(struct state, risks_deadlock),
 	OPT_ALIAS('L', NULL, "tid"),
 	{},
 };
@@ -40,6 +41,7 @@ static const struct example examples[] = {
 	{ "--live", "the hottest functions, as in perf top" },
 	{ "--tree 812 --top 20 10", "a server and its workers, as a table" },
 	{ "-F 99 -o cpu.html -- make -j8", "a flame graph of a build" },
+	{ "-F 999 -o cpu.pftrace -- ./job.sh", "each sample with its time, for Perfetto" },
 	{ "--wall -p 812 -o wall.html 10", "running and waiting in one graph" },
 	{ "-e page-faults -o faults.html -- ./server", "which code touches new memory" },
 	{},
@@ -106,21 +108,16 @@ static int prepare(struct job *job)
 	job->view.style.with_state = true;
 	if (state->live)
 		job_show_live(job);
-	return state->config.wall ? offcpu_prepare(job) : 0;
-}
-
-static int if_wall(struct job *job, int (*stage)(struct job *job))
-{
-	const struct state *state = job->state;
-
-	return state->config.wall ? stage(job) : 0;
+	return job_time_stacks_for_format(job, !state->config.wall);
 }
 
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
-	int err = job->stacks.config.user ? kernel_check_sampled_reads(job_kernel(job)) : 0;
+	bool is_guarded = job->stacks.config.user && !state->risks_deadlock;
+	int err = is_guarded ? kernel_check_sampled_reads(job_kernel(job)) : 0;
 
+	state->config.by_thread = job->view.style.by_thread;
 	if (err)
 		return err;
 	if (perf_is_hardware(state->sampler.event) && !sampler_has_event(&state->sampler)) {
@@ -132,37 +129,12 @@ static int configure(struct job *job)
 		state->sampler.period = 0;
 		set_rate(job);
 	}
+	if (job_streams_stacks(job))
+		job->view.sample_type = state->sampler.event->name;
 	if (!state->config.wall)
-		probe_drop_task_state(&job->probe, "waits");
-	return probe_configure(&job->probe, &state->config) ?: if_wall(job, offcpu_configure);
-}
-
-static int attach(struct job *job)
-{
-	struct state *state = job->state;
-
-	state->sampler.probe = &job->probe;
-	state->sampler.program = "sample";
-	return sampler_start(&state->sampler);
-}
-
-static int begin(struct job *job)
-{
-	return if_wall(job, offcpu_begin);
-}
-
-static int tick(struct job *job)
-{
-	struct state *state = job->state;
-
-	if (sampler_follow_hotplug(&state->sampler))
-		job_note(job, "a CPU came online, and went unsampled for up to a second");
-	return 0;
-}
-
-static int flush(struct job *job)
-{
-	return if_wall(job, offcpu_flush);
+		object_drop_task_state(&job->object, MAP_waits_storage);
+	state->sampler.program = PROG_sample;
+	return object_configure(&job->object, &state->config);
 }
 
 /* An event can open, and then get a counter for part of the time or none of it. */
@@ -188,14 +160,6 @@ static int check_counter(struct job *job)
 	return 0;
 }
 
-static int release(struct job *job)
-{
-	struct state *state = job->state;
-
-	sampler_free(&state->sampler);
-	return 0;
-}
-
 const struct tool profile_tool = {
 	.name = "profile",
 	.summary = "where CPU time goes, by stack",
@@ -209,12 +173,7 @@ const struct tool profile_tool = {
 	.bpf = &profile_image,
 	.opts = opts,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .attach = attach,
-		    .begin = begin,
-		    .tick = tick,
-		    .flush = flush,
-		    .sweep = check_counter,
-		    .release = release },
+	.parts = PARTS(PART(sampler, struct state, sampler),
+		       PART_IF(offcpu, struct state, offcpu, config.wall)),
+	.stages = { .prepare = prepare, .configure = configure, .emit_unfinished = check_counter },
 };

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/task_hist.h"
+#include "tools/cpu/lib/task_hist.h"
+
+struct state {
+	struct task_hist task_hist;
+};
 
 BPF_IMAGE(runqlat);
 
-static const struct opt opts[] = { TASK_HIST_OPTS, {} };
+static const struct column columns[] = { TASK_HIST_COLUMNS(struct state, task_hist), {} };
 
 static const struct example examples[] = {
 	{ "", "one histogram, at Ctrl-C" },
@@ -18,17 +22,15 @@ const struct tool runqlat_tool = {
 	.summary = "how long runnable threads wait for a CPU",
 	.cost = "runs at every wakeup and context switch, for a fraction of a microsecond.",
 	.subject = "run-queue waits",
-	.if_empty = "a thread waits only after it wakes or is preempted",
+	.if_empty =
+		"a thread waits only after it wakes or is preempted, and a wait that began before the trace is not seen",
 	.examples = examples,
 	.shape = &hist_shape,
 	.bpf = &runqlat_image,
-	.opts = opts,
-	.columns = task_hist_columns,
+	.columns = columns,
 	.unit = UNIT_NS,
-	.state_size = sizeof(struct task_hist),
-	.stages = { .prepare = task_hist_prepare,
-		    .configure = task_hist_configure,
-		    .release = task_hist_release },
+	.state_size = sizeof(struct state),
+	.parts = PARTS(PART(task_hist, struct state, task_hist)),
 	.describe = task_hist_describe,
 	.key_size = sizeof(struct task_key),
 	.row_size = sizeof(struct task_row),

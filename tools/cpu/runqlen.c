@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <stdio.h>
 
-#include "bpf/runqlen.h"
-#include "common/run/tool.h"
-#include "common/trace/sampler.h"
+#include "bpf/abi/runqlen.h"
+#include "tools/cpu/lib/sampling.h"
 
 #define FREQUENCY_MAX 100000
 
@@ -71,24 +70,8 @@ static int configure(struct job *job)
 		return with_fix(
 			fail(EOPNOTSUPP, "this kernel's tasks do not lead to their run queue"),
 			"use runqlat, or a kernel built with CONFIG_FAIR_GROUP_SCHED=y");
-	return probe_configure(&job->probe, &state->config);
-}
-
-static int attach(struct job *job)
-{
-	struct state *state = job->state;
-
-	state->sampler.probe = &job->probe;
-	return sampler_start(&state->sampler);
-}
-
-static int tick(struct job *job)
-{
-	struct state *state = job->state;
-
-	if (sampler_follow_hotplug(&state->sampler))
-		job_note(job, "a CPU came online, and went unsampled for up to a second");
-	return 0;
+	state->sampler.program = PROG_sample;
+	return object_configure(&job->object, &state->config);
 }
 
 static void describe(struct job *job, const void *key, void *row)
@@ -111,14 +94,6 @@ static u64 tabulate(struct job *job, const void *key, const void *value, void *m
 	return 0;
 }
 
-static int release(struct job *job)
-{
-	struct state *state = job->state;
-
-	sampler_free(&state->sampler);
-	return 0;
-}
-
 const struct tool runqlen_tool = {
 	.name = "runqlen",
 	.summary = "how many threads wait on each CPU's run queue",
@@ -133,12 +108,9 @@ const struct tool runqlen_tool = {
 	.columns = columns,
 	.unit = UNIT_TASKS,
 	.state_size = sizeof(struct state),
-	.defaults = &(const struct state){ .sampler = { .program = "sample", .frequency = 99 } },
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .attach = attach,
-		    .tick = tick,
-		    .release = release },
+	.defaults = &(const struct state){ .sampler.frequency = 99 },
+	.parts = PARTS(PART(sampler, struct state, sampler)),
+	.stages = { .prepare = prepare, .configure = configure },
 	.describe = describe,
 	.tabulate = tabulate,
 	.key_size = sizeof(u64),

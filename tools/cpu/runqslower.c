@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/runqslower.h"
+#include "bpf/abi/runqslower.h"
 #include "common/run/tool.h"
 
 struct state {
@@ -30,9 +30,9 @@ static const struct column columns[] = {
 	COLUMN_COMM(struct row, wait.header),
 	COLUMN(struct row, wait.header.tid, COL_UINT, NULL, "TID", -7),
 	COLUMN(struct row, wait.latency, COL_UINT, "latency_ns", "LAT(us)", 14,
-	       SCALED(NS_PER_US, 0)),
+	       SCALED(NS_PER_US, 0), UNTIL_TIME),
 	COLUMN(struct row, wait.prev_comm, COL_CHARS, "prev_comm", "PREV COMM", -16,
-	       SHOWN_IF(struct state, previous)),
+	       SHOWN_IF(struct state, previous), IN_NAME(" runnable behind ")),
 	COLUMN(struct row, wait.prev_pid, COL_UINT, "prev_pid", NULL, 0),
 	COLUMN(struct row, wait.prev_tid, COL_UINT, "prev_tid", "PREV TID", -8,
 	       SHOWN_IF(struct state, previous)),
@@ -52,7 +52,7 @@ static int configure(struct job *job)
 {
 	struct state *state = job->state;
 
-	return probe_configure(&job->probe, &state->config);
+	return object_configure(&job->object, &state->config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -67,7 +67,8 @@ const struct tool runqslower_tool = {
 	.summary = "each long wait of a runnable thread for a CPU",
 	.cost = "runs at every wakeup and context switch, for a fraction of a microsecond.",
 	.subject = "slow run-queue waits",
-	.if_empty = "none was as long as min_us; runqlat shows them all",
+	.if_empty =
+		"none was as long as min_us, of those that began in the trace; runqlat shows them all",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &runqslower_image,

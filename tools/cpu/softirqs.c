@@ -1,22 +1,27 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 
-#include "common/run/irq_time.h"
 #include "common/sys/softirq.h"
+#include "tools/cpu/lib/irq_time.h"
+
+struct state {
+	struct irq_times times;
+};
 
 BPF_IMAGE(softirqs);
 
 static const struct opt opts[] = {
-	OPT_FLAG('C', "events", struct irq_times, only_counts, "counts in place of times"),
-	OPT_FLAG(0, "count", struct irq_times, counts, "counts beside the times"),
-	IRQ_OPTS,
+	OPT_FLAG('C', "events", struct state, times.only_counts, "counts in place of times"),
+	OPT_FLAG(0, "count", struct state, times.counts, "counts beside the times"),
+	IRQ_OPTS(struct state, times),
 	{},
 };
 
-static const struct column columns[] = {
-	IRQ_COLUMN_NAME("SOFTIRQ", -16), IRQ_COLUMNS_TIME, IRQ_COLUMN_CPU("CPU", 4), {}
-};
+static const struct column columns[] = { IRQ_COLUMN_NAME("SOFTIRQ", -16),
+					 IRQ_COLUMNS_TIME(struct state, times),
+					 IRQ_COLUMN_CPU("CPU", 4, struct state, times),
+					 {} };
 static const struct column hist_columns[] = { IRQ_COLUMN_NAME("softirq", 0),
-					      IRQ_COLUMN_CPU("cpu", 0),
+					      IRQ_COLUMN_CPU("cpu", 0, struct state, times),
 					      {} };
 
 static const struct example examples[] = {
@@ -25,11 +30,6 @@ static const struct example examples[] = {
 	{ "-d", "a histogram for each kind" },
 	{},
 };
-
-static int prepare(struct job *job)
-{
-	return irq_times_prepare(job, hist_columns);
-}
 
 static void describe(struct job *job, const void *described, void *made)
 {
@@ -53,10 +53,9 @@ const struct tool softirqs_tool = {
 	.opts = opts,
 	.columns = columns,
 	.unit = UNIT_NS,
-	.state_size = sizeof(struct irq_times),
-	.stages = { .prepare = prepare,
-		    .configure = irq_times_configure,
-		    .report = irq_times_report },
+	.state_size = sizeof(struct state),
+	.defaults = &(const struct state){ .times.hist_columns = hist_columns },
+	.parts = PARTS(PART(irq_times, struct state, times)),
 	.describe = describe,
 	.key_size = sizeof(struct irq_key),
 	.row_size = sizeof(struct irq_row),

@@ -2,17 +2,17 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "bpf/stat.h"
-#include "common/out/cell.h"
-#include "common/run/turns.h"
-#include "common/trace/generation.h"
+#include "bpf/abi/stat.h"
+#include "common/loader/generation.h"
+#include "common/record/cell.h"
+#include "tools/cpu/lib/slice_counters.h"
 
 #define DEFAULT_EVENTS                                                                         \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
 	"branch-misses,cache-references,cache-misses"
 
 struct state {
-	struct turns turns;
+	struct slice_counters counters;
 	const char *events;
 };
 
@@ -43,7 +43,7 @@ static const struct ratio {
 BPF_IMAGE(stat);
 
 static const struct opt opts[] = {
-	OPT_TEXT('e', "event", "LIST", struct state, events,
+	OPT_LIST('e', "event", "LIST", struct state, events,
 		 "these events, by perf's names, in place of the usual ten"),
 	{},
 };
@@ -73,19 +73,15 @@ static int prepare(struct job *job)
 {
 	struct state *state = job->state;
 
-	return turns_choose(&state->turns, state->events ? state->events : DEFAULT_EVENTS);
+	return slice_counters_choose(&state->counters,
+				     state->events ? state->events : DEFAULT_EVENTS);
 }
 
-static int configure(struct job *job)
-{
-	return turns_configure(job->state, &job->probe);
-}
-
-static const struct counted *find_counted(const struct turns *turns,
+static const struct counted *find_counted(const struct slice_counters *counters,
 					  const struct stat_counts *counts, const char *event)
 {
-	for (size_t i = 0; i < turns->nr_kinds; i++)
-		if (turns->config.sources[i] && streq(turns->kinds[i]->name, event))
+	for (size_t i = 0; i < counters->nr_kinds; i++)
+		if (counters->config.sources[i] && streq(counters->kinds[i]->name, event))
 			return &counts->of[i];
 	return NULL;
 }
@@ -101,13 +97,13 @@ static void set_metric(struct row *row, double factor, u64 divisor, const char *
 		 row->metric, words);
 }
 
-static void derive_metric(struct row *row, const struct turns *turns,
+static void derive_metric(struct row *row, const struct slice_counters *counters,
 			  const struct stat_counts *counts, size_t index)
 {
 	u64 cpu_ns = counts->of[index].wanted_ns;
 
 	for (const struct ratio *ratio = ratios; ratio < ratios + ARRAY_SIZE(ratios); ratio++) {
-		const struct counted *whole = find_counted(turns, counts, ratio->of);
+		const struct counted *whole = find_counted(counters, counts, ratio->of);
 
 		if (whole && streq(ratio->event, row->event)) {
 			set_metric(row, ratio->factor, counted_estimate(whole), ratio->unit,
@@ -115,7 +111,7 @@ static void derive_metric(struct row *row, const struct turns *turns,
 			return;
 		}
 	}
-	if (perf_is_clock(turns->kinds[index]))
+	if (perf_is_clock(counters->kinds[index]))
 		set_metric(row, 1, row->span, "cpus", " CPUs in use");
 	else if (streq(row->event, "cycles"))
 		set_metric(row, 1, cpu_ns, "ghz", " GHz");
@@ -142,9 +138,9 @@ static void describe_count(struct row *row, bool is_time)
 
 static void add_row(struct job *job, const struct stat_counts *counts, size_t index)
 {
-	const struct turns *turns = job->state;
-	struct row row = { .event = turns->kinds[index]->name,
-			   .supported = turns->config.sources[index] != COUNTER_ABSENT,
+	const struct slice_counters *counters = PART_STATE(job, slice_counters);
+	struct row row = { .event = counters->kinds[index]->name,
+			   .supported = counters->config.sources[index] != COUNTER_ABSENT,
 			   .count = UNKNOWN,
 			   .span = job->span_ns,
 			   .metric = NAN,
@@ -153,30 +149,30 @@ static void add_row(struct job *job, const struct stat_counts *counts, size_t in
 	if (row.supported) {
 		row.count = counted_estimate(&counts->of[index]);
 		row.counted_percent = counted_percent(&counts->of[index]);
-		derive_metric(&row, turns, counts, index);
+		derive_metric(&row, counters, counts, index);
 	}
 	if (row.supported && row.count == UNKNOWN)
 		job_note(
 			job,
 			"%s got no counter: ask for fewer events, or free the one that kernel.nmi_watchdog holds",
 			row.event);
-	describe_count(&row, perf_is_clock(turns->kinds[index]));
-	job_add_row(job, &row, turns->nr_kinds - index);
+	describe_count(&row, perf_is_clock(counters->kinds[index]));
+	job_add_row(job, &row, counters->nr_kinds - index);
 }
 
 static int report(struct job *job)
 {
-	const struct turns *turns = job->state;
+	const struct slice_counters *counters = PART_STATE(job, slice_counters);
 	struct stat_counts counts = {};
-	int err = generation_take_totals(&job->probe, job->generation, &counts);
+	int err = generation_take_totals(&job->object, job->generation, &counts);
 	bool any_supported = false, any_ran = false;
 
-	for (size_t i = 0; i < turns->nr_kinds; i++) {
-		counts.of[i] = turns_result(turns, i, counts.of[i]);
-		any_supported |= turns->config.sources[i] != COUNTER_ABSENT;
+	for (size_t i = 0; i < counters->nr_kinds; i++) {
+		counts.of[i] = slice_counters_result(counters, i, counts.of[i]);
+		any_supported |= counters->config.sources[i] != COUNTER_ABSENT;
 		any_ran |= counts.of[i].wanted_ns > 0;
 	}
-	for (size_t i = 0; (any_ran || !any_supported) && i < turns->nr_kinds; i++)
+	for (size_t i = 0; (any_ran || !any_supported) && i < counters->nr_kinds; i++)
 		add_row(job, &counts, i);
 	return err;
 }
@@ -193,6 +189,7 @@ const struct tool stat_tool = {
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .report = report, TURNS_STAGES },
+	.parts = PARTS(PART(slice_counters, struct state, counters)),
+	.stages = { .prepare = prepare, .report = report },
 	.row_size = sizeof(struct row),
 };

@@ -2,9 +2,10 @@
 #include <limits.h>
 #include <math.h>
 
-#include "bpf/threadtime.h"
+#include "bpf/abi/threadtime.h"
 #include "common/run/tool.h"
-#include "common/trace/syscalls.h"
+#include "common/sys/host.h"
+#include "tools/lib/syscalls.h"
 
 #define TEXT_ROWS 20
 
@@ -24,19 +25,19 @@ struct row {
 BPF_IMAGE(threadtime);
 
 static const struct syscall_kind calls[] = {
-	{ CALL_ON_DESCRIPTOR,
+	{ SYSCALL_ON_FD,
 	  "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 sendfile sendfile64 splice copy_file_range fsync fdatasync syncfs sync_file_range fallocate ftruncate getdents64 close" },
-	{ CALL_ON_PATH,
+	{ SYSCALL_ON_PATH,
 	  "open openat openat2 creat stat lstat newfstatat statx unlink unlinkat rename renameat renameat2 mkdir mkdirat rmdir truncate sync msync io_submit" },
-	{ CALL_ON_SOCKET,
+	{ SYSCALL_ON_SOCKET,
 	  "accept accept4 connect recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg socketcall epoll_wait epoll_pwait epoll_pwait2" },
-	{ CALL_POLL, "poll ppoll ppoll_time64" },
-	{ CALL_SELECT, "select _newselect pselect6 pselect6_time64" },
-	{ CALL_FUTEX, "futex futex_time64" },
-	{ CALL_FCNTL, "fcntl fcntl64" },
-	{ CALL_LOCK, "flock" },
-	{ CALL_AIO_WAIT, "io_getevents io_pgetevents" },
-	{ CALL_IO_URING, "io_uring_enter" },
+	{ SYSCALL_POLL, "poll ppoll ppoll_time64" },
+	{ SYSCALL_SELECT, "select _newselect pselect6 pselect6_time64" },
+	{ SYSCALL_FUTEX, "futex futex_time64" },
+	{ SYSCALL_FCNTL, "fcntl fcntl64" },
+	{ SYSCALL_LOCK, "flock" },
+	{ SYSCALL_AIO_WAIT, "io_getevents io_pgetevents" },
+	{ SYSCALL_IO_URING, "io_uring_enter" },
 	{},
 };
 
@@ -49,10 +50,13 @@ static const struct opt opts[] = {
 	{},
 };
 
-#define PART(activity, key, title)                                                      \
+#define COLUMN_ACTIVITY(activity, key, title)                                           \
 	COLUMN(struct row, split.totals.ns[activity], COL_UINT, key, NULL, 0, SUM),     \
 		COLUMN(struct row, permille[activity], COL_UINT, NULL, title, 6, LEVEL, \
 		       SCALED(10, 1))
+
+#define COLUMN_MAX(activity, key) \
+	COLUMN(struct row, split.max_ns[activity], COL_UINT, key, NULL, 0, LEVEL)
 
 static const struct column columns[] = {
 	COLUMN(struct row, key.pid, COL_UINT, "pid", "PID", -7,
@@ -63,15 +67,28 @@ static const struct column columns[] = {
 	       SPLIT_IF(struct state, per_process)),
 	COLUMN(struct row, split.threads, COL_UINT, "threads", "THREADS", 7, LEVEL),
 	COLUMN(struct row, wall_ns, COL_UINT, "wall_ns", "WALL(s)", 9, SUM, SCALED(NS_PER_SEC, 2)),
-	PART(ON_CPU, "cpu_ns", "CPU%"),
-	PART(RUNNABLE, "runqueue_ns", "RUNQ%"),
-	PART(THROTTLED, "throttled_ns", "THROT%"),
-	PART(ON_DISK, "disk_ns", "DISK%"),
-	PART(ON_LOCK, "lock_ns", "LOCK%"),
-	PART(ON_NETWORK, "network_ns", "NET%"),
-	PART(ASLEEP, "sleep_ns", "SLEEP%"),
+	COLUMN_ACTIVITY(ON_CPU, "cpu_ns", "CPU%"),
+	COLUMN_ACTIVITY(RUNNABLE, "runqueue_ns", "RUNQ%"),
+	COLUMN_ACTIVITY(THROTTLED, "throttled_ns", "THROT%"),
+	COLUMN_ACTIVITY(ON_DISK, "disk_ns", "DISK%"),
+	COLUMN_ACTIVITY(ON_LOCK, "lock_ns", "LOCK%"),
+	COLUMN_ACTIVITY(ON_NETWORK, "network_ns", "NET%"),
+	COLUMN_ACTIVITY(ASLEEP, "sleep_ns", "SLEEP%"),
+	COLUMN_ACTIVITY(ON_MEMORY, "memory_ns", "MEM%"),
+	COLUMN_MAX(ON_CPU, "max_cpu_ns"),
+	COLUMN_MAX(RUNNABLE, "max_runqueue_ns"),
+	COLUMN_MAX(THROTTLED, "max_throttled_ns"),
+	COLUMN_MAX(ON_DISK, "max_disk_ns"),
+	COLUMN_MAX(ON_LOCK, "max_lock_ns"),
+	COLUMN_MAX(ON_MEMORY, "max_memory_ns"),
+	COLUMN(struct row, split.busiest_tid, COL_UINT, "busiest_tid", NULL, 0, LEVEL),
+	COLUMN(struct row, split.nice_cpu_ns, COL_UINT, "nice_cpu_ns", NULL, 0, SUM),
+	COLUMN(struct row, split.nice_runqueue_ns, COL_UINT, "nice_runqueue_ns", NULL, 0, SUM),
+	COLUMN(struct row, split.confined_ns, COL_UINT, "confined_ns", NULL, 0, SUM),
+	COLUMN(struct row, split.confined_tid, COL_UINT, "confined_tid", NULL, 0, LEVEL),
 	COLUMN(struct row, split.totals.runs, COL_UINT, "runs", NULL, 0, SUM),
 	COLUMN(struct row, split.totals.lock_waits, COL_UINT, "lock_waits", NULL, 0, SUM),
+	COLUMN(struct row, split.totals.unmatched_ns, COL_UINT, "unmatched_ns", NULL, 0, SUM),
 	COLUMN(struct row, split.blocked_ns, COL_UINT, "blocked_ns", NULL, 0, LEVEL),
 	COLUMN(struct row, split.blocked_tid, COL_UINT, "blocked_tid", NULL, 0, LEVEL),
 	COLUMN(struct row, cgroup, COL_STRING, "cgroup", "CGROUP", 0,
@@ -100,37 +117,44 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
+	u32_vec cpus = {};
 
+	host_online_cpus(&cpus);
+	state->config.online_cpus = cpus.len;
+	vec_free(&cpus);
 	job_skip_self(job);
 	state->config.hierarchy = job_name_cgroups(job, scope_hierarchy(job_scope(job), "cpu"));
-	probe_enable_available(&job->probe, "lock_", job_kernel(job));
-	return probe_select_syscalls(&job->probe, calls)
-		       ?: probe_configure(&job->probe, &state->config);
+	object_enable_available(&job->object, PROGS_lock, job_kernel(job));
+	return object_select_syscalls(&job->object, calls)
+		       ?: object_configure(&job->object, &state->config);
 }
 
 static int visit_threads(struct job *job)
 {
-	return (int)MIN(probe_iterate(&job->probe, "visit_required", NULL, NULL), 0);
+	return (int)MIN(object_iterate(&job->object, PROG_visit_required, NULL, NULL), 0);
 }
 
 static u64 tabulate(struct job *job, const void *key, const void *value, void *described)
 {
 	struct row *row = described;
-	const u64 *ns = row->split.totals.ns;
+	u64 *ns = row->split.totals.ns;
 
 	*row = (struct row){ *(const struct threadtime_key *)key,
 			     *(const struct time_split *)value };
 	row->cgroup = job_cgroup_name(job, row->key.cgroup);
 	for (int activity = 0; activity < ACTIVITIES; activity++)
 		row->wall_ns += ns[activity];
+	ns[ASLEEP] += ns[ON_MEMORY];
 	for (int activity = 0; activity < ACTIVITIES; activity++)
 		row->permille[activity] =
 			((unsigned __int128)ns[activity] * 1000 + row->wall_ns / 2) /
 			MAX(row->wall_ns, 1);
 	if (!row->split.blocked_ns)
 		row->split.blocked_tid = UNKNOWN;
+	row->split.busiest_tid = row->split.busiest_tid ?: UNKNOWN;
+	row->split.confined_tid = row->split.confined_tid ?: UNKNOWN;
 	/* Most threads idle in one of these two. */
-	return row->wall_ns - ns[ON_NETWORK] - ns[ASLEEP];
+	return row->wall_ns - ns[ON_NETWORK] - ns[ASLEEP] + ns[ON_MEMORY];
 }
 
 const struct tool threadtime_tool = {
@@ -145,6 +169,7 @@ const struct tool threadtime_tool = {
 	.bpf = &threadtime_image,
 	.opts = opts,
 	.columns = columns,
+	.count_key = "runs",
 	.state_size = sizeof(struct state),
 	.stages = { .prepare = prepare,
 		    .configure = configure,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/offcpu.h"
+#include "tools/cpu/lib/offcpu.h"
 
 static const struct example examples[] = {
 	{ "-p 812 10", "who wakes a process, and how long it had slept" },
@@ -14,6 +14,7 @@ const struct tool wakeuptime_tool = {
 	.subject = "wakeups",
 	.if_empty = "a thread that is never woken has no waker: offcputime shows where it sleeps",
 	.examples = examples,
-	.defaults = &(const struct offcpu){ .config = { .wakers = true, .only_wakers = true } },
+	.defaults = &(const struct offcpu_tool_state){ .offcpu.config = { .wakers = true,
+									  .only_wakers = true } },
 	OFFCPU_TOOL,
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/biolatency.h"
-#include "common/run/requests.h"
+#include "bpf/abi/biolatency.h"
+#include "common/loader/generation.h"
 #include "common/sys/disk.h"
-#include "common/trace/generation.h"
+#include "tools/disk/lib/requests.h"
 
 struct state {
 	struct requests requests;
@@ -30,7 +30,7 @@ static const struct opt opts[] = {
 		 "include time in the kernel's queue"),
 	OPT_UINT(0, "slowest", "N", struct state, config.slowest, 1, SLOWEST_MAX,
 		 "list the N slowest requests, with their owners"),
-	REQUESTS_OPT_DISK,
+	REQUESTS_OPT_DISK(struct state, requests),
 	OPT_ALIAS(0, "flag", "flags"),
 	OPT_ALIAS('j', NULL, "json"),
 	OPT_BCC_CGROUP,
@@ -54,7 +54,7 @@ static const struct column slowest_columns[] = {
 	COLUMN(struct io_row, event.header.comm, COL_CHARS, "comm", "COMM", -16),
 	COLUMN(struct io_row, event.header.pid, COL_UINT, "pid", "PID", -7),
 	COLUMN(struct io_row, event.header.tid, COL_UINT, "tid", NULL, 0),
-	IO_ROW_PLACE,
+	IO_ROW_POSITION,
 	IO_ROW_REST,
 	{},
 };
@@ -81,19 +81,19 @@ static int prepare(struct job *job)
 	state->has_disk = config->per_disk || state->requests.only_disk;
 	state->has_op = state->per_op || state->per_flags;
 	job->keyed = config->per_disk || state->has_op;
-	job->view.supplemented = config->slowest;
-	return requests_prepare(job);
+	job->view.has_extra_table = config->slowest;
+	return 0;
 }
 
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
-	int err = requests_configure(job);
 
-	state->config.flags_mask = state->per_flags ? block_named_bits(&state->requests.names)
-				   : state->per_op  ? BLOCK_OP_MASK
-						    : 0;
-	return err ?: probe_configure(&job->probe, &state->config);
+	if (state->per_flags)
+		state->config.flags_mask = block_named_bits(&state->requests.names);
+	else if (state->per_op)
+		state->config.flags_mask = BLOCK_OP_MASK;
+	return object_configure(&job->object, &state->config);
 }
 
 static void describe(struct job *job, const void *bpf_key, void *described)
@@ -143,15 +143,15 @@ static void forget_slowest(struct state *state, u32 generation)
 	vec_free(&state->slowest[generation]);
 }
 
-static int supplement(struct job *job)
+static int extra_table(struct job *job)
 {
 	struct state *state = job->state;
 	struct slowest sent = {};
 
-	job_supplement(job, slowest_columns, state->slowest[job->generation].at,
-		       state->slowest[job->generation].len, sizeof(struct io_row));
+	job_write_extra_table(job, slowest_columns, state->slowest[job->generation].at,
+			      state->slowest[job->generation].len, sizeof(struct io_row));
 	forget_slowest(state, job->generation);
-	return generation_take_totals(&job->probe, job->generation, &sent);
+	return generation_take_totals(&job->object, job->generation, &sent);
 }
 
 static int conclude(struct job *job)
@@ -162,14 +162,14 @@ static int conclude(struct job *job)
 		job_note(
 			job,
 			"some devices are built on others, and an I/O counts at each layer: -D tells them apart");
-	return requests_conclude(job);
+	return 0;
 }
 
 static int release(struct job *job)
 {
 	forget_slowest(job->state, 0);
 	forget_slowest(job->state, 1);
-	return requests_release(job);
+	return 0;
 }
 
 const struct tool biolatency_tool = {
@@ -185,9 +185,10 @@ const struct tool biolatency_tool = {
 	.columns = columns,
 	.unit = UNIT_NS,
 	.state_size = sizeof(struct state),
+	.parts = PARTS(PART(requests, struct state, requests)),
 	.stages = { .prepare = prepare,
 		    .configure = configure,
-		    .supplement = supplement,
+		    .extra_table = extra_table,
 		    .conclude = conclude,
 		    .release = release },
 	.event = keep_if_slowest,

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/biopattern.h"
-#include "common/run/requests.h"
+#include "bpf/abi/biopattern.h"
+#include "tools/disk/lib/requests.h"
+
+struct state {
+	struct requests requests;
+};
 
 struct row {
 	struct biopattern_key key;
@@ -11,7 +15,7 @@ struct row {
 BPF_IMAGE(biopattern);
 
 static const struct opt opts[] = {
-	REQUESTS_OPT_DISK,
+	REQUESTS_OPT_DISK(struct state, requests),
 	{},
 };
 
@@ -24,6 +28,7 @@ static const struct column columns[] = {
 	COLUMN(struct row, pattern.sequential, COL_UINT, "sequential", NULL, 0, SUM),
 	COLUMN(struct row, pattern.count, COL_UINT, "count", "COUNT", 8, SUM),
 	COLUMN(struct row, pattern.bytes, COL_UINT, "bytes", "KBYTES", 10, SUM, SCALED(1024, 0)),
+	COLUMN(struct row, pattern.retries, COL_UINT, "retries", NULL, 0, SUM),
 	{},
 };
 
@@ -36,7 +41,7 @@ static const struct example examples[] = {
 static int prepare(struct job *job)
 {
 	job->view.running = true;
-	return requests_prepare(job);
+	return 0;
 }
 
 static u64 tabulate(struct job *job, const void *key, const void *value, void *described)
@@ -61,12 +66,10 @@ const struct tool biopattern_tool = {
 	.bpf = &biopattern_image,
 	.opts = opts,
 	.columns = columns,
-	.state_size = sizeof(struct requests),
-	.defaults = &(struct requests){ .config.with_pattern = true },
-	.stages = { .prepare = prepare,
-		    .configure = requests_configure,
-		    .conclude = requests_conclude,
-		    .release = requests_release },
+	.state_size = sizeof(struct state),
+	.defaults = &(struct state){ .requests.config.with_pattern = true },
+	.parts = PARTS(PART(requests, struct state, requests)),
+	.stages = { .prepare = prepare },
 	.tabulate = tabulate,
 	.key_size = sizeof(struct biopattern_key),
 	.row_size = sizeof(struct row),

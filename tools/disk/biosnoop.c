@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/biosnoop.h"
-#include "common/run/requests.h"
+#include "bpf/abi/biosnoop.h"
+#include "tools/disk/lib/requests.h"
 
 struct state {
 	struct requests requests;
@@ -11,7 +11,7 @@ struct state {
 BPF_IMAGE(biosnoop);
 
 static const struct opt opts[] = {
-	REQUESTS_OPT_DISK,
+	REQUESTS_OPT_DISK(struct state, requests),
 	OPT_THRESHOLD('m', "min", "MS", struct state, config.min_ns, "ms",
 		      "only requests that take this long"),
 	OPT_FLAG('Q', "queue", struct state, queue, "add the time in the kernel's queue"),
@@ -30,7 +30,7 @@ static const struct column columns[] = {
 	       SHOWN_IF(struct state, clock)),
 	COLUMN_COMM(struct io_row, event.header),
 	COLUMN_PID(struct io_row, event.header),
-	IO_ROW_PLACE,
+	IO_ROW_POSITION,
 	COLUMN(struct io_row, pattern, COL_CHARS, NULL, "P", -1, SHOWN_IF(struct state, pattern)),
 	COLUMN(struct io_row, event.queued, COL_UINT, NULL, "QUE(ms)", 7,
 	       SHOWN_IF(struct state, queue), SCALED(NS_PER_MS, 2)),
@@ -50,7 +50,7 @@ static int configure(struct job *job)
 {
 	struct state *state = job->state;
 
-	return requests_configure(job) ?: probe_configure(&job->probe, &state->config);
+	return object_configure(&job->object, &state->config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -71,14 +71,13 @@ const struct tool biosnoop_tool = {
 	.shape = &event_shape,
 	.bpf = &biosnoop_image,
 	.opts = opts,
+	.positionals = duration_positionals,
 	.columns = columns,
 	.state_size = sizeof(struct state),
 	.defaults = &(struct state){ .requests.config = { .names_owners = true,
 							  .with_partitions = true,
 							  .with_pattern = true } },
-	.stages = { .prepare = requests_prepare,
-		    .configure = configure,
-		    .conclude = requests_conclude,
-		    .release = requests_release },
+	.parts = PARTS(PART(requests, struct state, requests)),
+	.stages = { .configure = configure },
 	.event = event,
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/biostacks.h"
-#include "common/run/requests.h"
+#include "bpf/abi/biostacks.h"
 #include "common/run/stacks.h"
+#include "tools/disk/lib/requests.h"
 
 struct state {
 	struct requests requests;
@@ -17,12 +17,10 @@ struct row {
 BPF_IMAGE(biostacks);
 
 static const struct opt opts[] = {
-	REQUESTS_OPT_DISK,
+	REQUESTS_OPT_DISK(struct state, requests),
 	OPT_FLAG('U', "user-stack", struct state, user, "add the submitter's user frames"),
 	{},
 };
-
-static const struct positional positionals[] = { { "duration", "duration" }, {} };
 
 static const struct column columns[] = {
 	COLUMN(struct row, key.owner.comm, COL_CHARS, "comm", "", 0),
@@ -45,7 +43,7 @@ static int prepare(struct job *job)
 
 	job->keyed = true;
 	job_take_stacks(job, state->user, true);
-	return requests_prepare(job);
+	return 0;
 }
 
 static void describe(struct job *job, const void *bpf_key, void *described)
@@ -67,16 +65,14 @@ const struct tool biostacks_tool = {
 	.shape = &hist_shape,
 	.bpf = &biostacks_image,
 	.opts = opts,
-	.positionals = positionals,
+	.positionals = duration_positionals,
 	.columns = columns,
 	.takes_stacks = true,
 	.unit = UNIT_NS,
 	.state_size = sizeof(struct state),
 	.defaults = &(struct state){ .requests.config.names_owners = true },
-	.stages = { .prepare = prepare,
-		    .configure = requests_configure,
-		    .conclude = requests_conclude,
-		    .release = requests_release },
+	.parts = PARTS(PART(requests, struct state, requests)),
+	.stages = { .prepare = prepare },
 	.describe = describe,
 	.key_size = sizeof(struct biostacks_key),
 	.row_size = sizeof(struct row),

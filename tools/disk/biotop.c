@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/biotop.h"
-#include "common/run/requests.h"
+#include "bpf/abi/biotop.h"
+#include "tools/disk/lib/requests.h"
 
 struct state {
 	struct requests requests;
@@ -11,7 +11,7 @@ struct row {
 	struct biotop_key key;
 	struct io_traffic traffic;
 	u64 mean_ns;
-	char letter[2];
+	char letter[2], retried[IO_RETRIED_SIZE];
 	const char *op, *cgroup, *writeback;
 	struct block_error error;
 };
@@ -23,7 +23,7 @@ static const char *const orders[] = { "all", "io", "bytes", "time", NULL };
 static const struct opt opts[] = {
 	OPT_CHOICE('s', "sort", "ORDER", struct state, sort, orders,
 		   "by io, time, or bytes, which all also means"),
-	REQUESTS_OPT_DISK,
+	REQUESTS_OPT_DISK(struct state, requests),
 	{},
 };
 
@@ -42,10 +42,12 @@ static const struct column columns[] = {
 	COLUMN(struct row, traffic.total_ns, COL_UINT, "total_ns", NULL, 0, SUM),
 	COLUMN(struct row, traffic.queue_ns, COL_UINT, "queue_ns", NULL, 0, SUM),
 	COLUMN(struct row, error.remark, COL_STRING, NULL, "", 0),
+	COLUMN(struct row, retried, COL_CHARS, NULL, "", 0, LEVEL),
 	COLUMN(struct row, writeback, COL_STRING, NULL, "", 0),
 	COLUMN(struct row, key.writeback, COL_BOOL, "writeback", NULL, 0),
 	COLUMN(struct row, error.number, COL_ERROR, "error", NULL, 0),
 	COLUMN(struct row, error.status, COL_STRING, "status", NULL, 0),
+	COLUMN(struct row, traffic.retries, COL_UINT, "retries", NULL, 0, SUM),
 	{},
 };
 
@@ -74,6 +76,7 @@ static u64 tabulate(struct job *job, const void *bpf_key, const void *value, voi
 		.error = block_error(key->status),
 	};
 	io_name_owner(row->key.comm, key->writeback);
+	io_say_retries(row->retried, traffic->retries);
 	return weights[state->sort];
 }
 
@@ -90,10 +93,7 @@ const struct tool biotop_tool = {
 	.columns = columns,
 	.state_size = sizeof(struct state),
 	.defaults = &(struct state){ .requests.config.names_owners = true },
-	.stages = { .prepare = requests_prepare,
-		    .configure = requests_configure,
-		    .conclude = requests_conclude,
-		    .release = requests_release },
+	.parts = PARTS(PART(requests, struct state, requests)),
 	.tabulate = tabulate,
 	.key_size = sizeof(struct biotop_key),
 	.row_size = sizeof(struct row),

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/bitesize.h"
-#include "common/run/requests.h"
+#include "bpf/abi/bitesize.h"
+#include "tools/disk/lib/requests.h"
+
+struct state {
+	struct requests requests;
+};
 
 struct row {
 	char comm[COMM_SIZE];
@@ -11,7 +15,7 @@ struct row {
 BPF_IMAGE(bitesize);
 
 static const struct opt opts[] = {
-	REQUESTS_OPT_DISK,
+	REQUESTS_OPT_DISK(struct state, requests),
 	OPT_ALIAS('c', NULL, "comm"),
 	OPT_REFUSED('m', "milliseconds", "its rows are sizes, in kilobytes"),
 	{},
@@ -33,7 +37,7 @@ static const struct example examples[] = {
 static int prepare(struct job *job)
 {
 	job->keyed = true;
-	return requests_prepare(job);
+	return 0;
 }
 
 static void describe(struct job *job, const void *bpf_key, void *described)
@@ -59,12 +63,10 @@ const struct tool bitesize_tool = {
 	.opts = opts,
 	.columns = columns,
 	.unit = UNIT_BYTES,
-	.state_size = sizeof(struct requests),
-	.defaults = &(struct requests){ .config.names_owners = true },
-	.stages = { .prepare = prepare,
-		    .configure = requests_configure,
-		    .conclude = requests_conclude,
-		    .release = requests_release },
+	.state_size = sizeof(struct state),
+	.defaults = &(struct state){ .requests.config.names_owners = true },
+	.parts = PARTS(PART(requests, struct state, requests)),
+	.stages = { .prepare = prepare },
 	.describe = describe,
 	.key_size = sizeof(struct bitesize_key),
 	.row_size = sizeof(struct row),

@@ -8,6 +8,7 @@ VERSION := $(shell sed -n 's/.*BPFLIGHT_VERSION "\(.*\)"/\1/p' common/base/versi
 # Debian's packages for the libraries that each binary has inside it.
 INSIDE_DYNAMIC = $(if $(filter 1,$(WITH_LIBIBERTY)),libiberty-dev)
 INSIDE_STATIC = $(INSIDE_DYNAMIC) libc6-dev libbpf-dev libelf-dev zlib1g-dev gcc \
+	$(if $(filter 1,$(WITH_LIBDW)),libdw-dev) \
 	$(if $(filter 1,$(WITH_LZMA)),liblzma-dev) $(if $(filter -lzstd,$(STATIC_LIBS)),libzstd-dev)
 LAYOUT = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' UNITDIR='$(UNITDIR)' ZSHDIR='$(ZSHDIR)'
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include <limits.h>
 #include <unistd.h>
 
-#include "bpf/filelife.h"
+#include "bpf/abi/filelife.h"
 #include "common/base/path.h"
 #include "common/run/tool.h"
+#include "common/sys/directories.h"
 #include "common/sys/proc.h"
-#include "common/trace/file_calls.h"
+#include "tools/lib/file_syscalls.h"
 
 #define BYTES_MAX (64 << 20)
 #define BYTES_PER_PATH 96
@@ -14,11 +14,12 @@
 /* Keys are a mount namespace and a path. */
 struct state {
 	bool full_paths;
-	struct dict births;  /* of struct event_header */
-	struct dict folders; /* from a path through links, to the true one in `true_folders` */
-	struct dict true_folders;
+	struct dict births; /* of struct event_header */
+	struct dict names;  /* how many births have each last name, as a u64 */
+	struct directories directories;
 	size_t bytes;
-	u32 own_namespace;
+	u64 unmatched_deaths; /* that were put down to a missed birth */
+	u64 unresolved;
 	struct buf paths[2], key, resolved;
 };
 
@@ -39,9 +40,10 @@ static const struct column columns[] = {
 	COLUMN_CLOCK(struct row, header),
 	COLUMN_PID(struct row, header),
 	COLUMN_COMM(struct row, header),
-	COLUMN(struct row, age, COL_UINT, "age_ns", "AGE(s)", -7, SCALED(NS_PER_SEC, 2)),
+	COLUMN(struct row, age, COL_UINT, "age_ns", "AGE(s)", -7, SCALED(NS_PER_SEC, 2),
+	       UNTIL_TIME),
 	COLUMN(struct row, shown, COL_STRING, NULL, "FILE", 0),
-	COLUMN(struct row, path, COL_STRING, "path", NULL, 0),
+	COLUMN(struct row, path, COL_STRING, "path", NULL, 0, IN_NAME(" ")),
 	COLUMN(struct row, ended_by, COL_STRING, "ended_by", NULL, 0),
 	COLUMN(struct row, creator.pid, COL_UINT, "creator_pid", NULL, 0),
 	COLUMN(struct row, creator.comm, COL_CHARS, "creator_comm", NULL, 0),
@@ -58,8 +60,8 @@ static int configure(struct job *job)
 {
 	struct state *state = job->state;
 
-	state->own_namespace = proc_namespace(getpid(), "mnt");
-	return probe_select_file_calls(&job->probe, FILE_OPENS | FILE_UNLINKS | FILE_RENAMES);
+	state->directories.own_namespace = proc_namespace(getpid(), "mnt");
+	return object_select_file_syscalls(&job->object, FILE_OPENS | FILE_UNLINKS | FILE_RENAMES);
 }
 
 static const struct buf *make_key(struct state *state, u32 namespace, const char *path,
@@ -78,6 +80,21 @@ static struct event_header *find_birth(struct state *state, u32 namespace, const
 	return dict_get(&state->births, key->data, key->len);
 }
 
+static void count_name(struct state *state, const char *path, int change)
+{
+	const char *name = base_name(path);
+	u64 *count = dict_put(&state->names, name, strlen(name), sizeof(*count));
+
+	*count += change;
+	if (!*count)
+		dict_remove(&state->names, count);
+}
+
+static size_t birth_size(const struct state *state, const char *path)
+{
+	return state->key.len + strlen(base_name(path)) + 2 * BYTES_PER_PATH;
+}
+
 static void add_birth(struct job *job, u32 namespace, const char *path,
 		      const struct event_header *birth)
 {
@@ -92,7 +109,10 @@ static void add_birth(struct job *job, u32 namespace, const char *path,
 		job_lose(job, LOSS_MAP_FULL, 1);
 		return;
 	}
-	state->bytes += known ? 0 : state->key.len + BYTES_PER_PATH;
+	if (!known) {
+		state->bytes += birth_size(state, path);
+		count_name(state, path, 1);
+	}
 	*(struct event_header *)dict_put(&state->births, state->key.data, state->key.len,
 					 sizeof(*birth)) = *birth;
 }
@@ -105,57 +125,46 @@ static void take_birth(struct state *state, u32 namespace, const char *path,
 
 	*birth = known ? *known : (struct event_header){};
 	if (known) {
-		state->bytes -= state->key.len + BYTES_PER_PATH;
+		state->bytes -= birth_size(state, path);
+		count_name(state, path, -1);
 		dict_remove(&state->births, known);
 	}
 }
 
-static size_t folder_length(const char *path)
+/*
+ * Follows the symlinks in a path's directory, if that can matter: when a followed file has this
+ * last name, or `moves_here`. The path is the buffer's text.
+ */
+static const char *resolve(struct job *job, const struct file_change_event *event,
+			   const struct path_texts *path, struct buf *buffer, bool moves_here)
 {
-	return base_name(path) - path;
-}
+	struct state *state = job->state;
+	const char *name = base_name(path->full);
+	bool may_be_followed = dict_get(&state->names, name, strlen(name));
+	u32 namespace = event->mount_namespace;
+	struct buf *resolved = &state->resolved;
+	int err;
 
-/* A new file shows where the links in its typed folder lead, in any namespace. */
-static void learn_folder(struct state *state, u32 namespace, const char *typed,
-			 const char *true_path)
-{
-	const struct buf *key = make_key(state, namespace, typed, folder_length(typed));
-	size_t before = dict_len(&state->folders) + dict_len(&state->true_folders);
-	char *folder;
-
-	if (state->bytes > BYTES_MAX || !streq(base_name(typed), base_name(true_path)) ||
-	    (streq(typed, true_path) && !dict_get(&state->folders, key->data, key->len)))
-		return;
-	folder = str_format("%.*s", (int)folder_length(true_path), true_path);
-	*(const char **)dict_put(&state->folders, key->data, key->len, sizeof(char *)) =
-		dict_intern(&state->true_folders, folder);
-	if (dict_len(&state->folders) + dict_len(&state->true_folders) > before)
-		state->bytes += key->len + strlen(folder) + BYTES_PER_PATH;
-	free(folder);
-}
-
-/* Follows the links in a path's folder, as far as they are known. The path is the buffer's text. */
-static const char *resolve(struct state *state, u32 namespace, const struct path_texts *path,
-			   struct buf *buffer)
-{
-	const struct buf *key;
-	const char *const *learnt;
-	char folder[PATH_MAX];
-
-	if (!path->typed || !strchr(path->typed, '/') || !dict_len(&state->births) ||
+	if (!path->typed || !strchr(path->typed, '/') || (!may_be_followed && !moves_here) ||
 	    find_birth(state, namespace, path->full))
 		return path->full;
-	key = make_key(state, namespace, path->full, folder_length(path->full));
-	learnt = dict_get(&state->folders, key->data, key->len);
-	if (!learnt && (namespace != state->own_namespace ||
-			!realpath(buf_str(&state->key) + sizeof(namespace), folder)))
-		return path->full;
-	state->resolved.len = 0;
-	buf_puts(&state->resolved, learnt ? *learnt : folder);
-	path_append(&state->resolved, base_name(path->full));
+	if (!directories_recall(&state->directories, namespace, path->full, resolved) ||
+	    !find_birth(state, namespace, buf_str(resolved))) {
+		err = directories_resolve(&state->directories, namespace, path->full, resolved);
+		if (err == -ETIMEDOUT)
+			job_lose(job, LOSS_UNMATCHED, 1);
+		state->unresolved += err && may_be_followed;
+		if (err)
+			return path->full;
+	}
 	buffer->len = 0;
-	buf_puts(buffer, buf_str(&state->resolved));
+	buf_puts(buffer, buf_str(resolved));
 	return buf_str(buffer);
+}
+
+static bool in_same_directory(const char *a, const char *b)
+{
+	return base_name(a) - a == base_name(b) - b && !memcmp(a, b, base_name(a) - a);
 }
 
 static void report_death(struct job *job, const struct event_header *by,
@@ -184,13 +193,26 @@ static void event(struct job *job, const void *data, size_t size)
 		return;
 	}
 	if (event->change == FILE_CREATED) {
-		learn_folder(state, namespace, path.full, other.full);
+		directories_learn(&state->directories, namespace, path.full, other.full);
 		add_birth(job, namespace, other.full, &event->header);
 		return;
 	}
-	from = resolve(state, namespace, &path, &state->paths[0]);
-	to = other.full ? resolve(state, namespace, &other, &state->paths[1]) : NULL;
+	directories_see_change(&state->directories, path.full);
+	from = resolve(job, event, &path, &state->paths[0], false);
+	to = other.full;
+	if (to) {
+		bool moves = find_birth(state, namespace, from);
+
+		directories_see_change(&state->directories, to);
+		/* A followed file's path has no symlinks. */
+		if (!moves || !in_same_directory(from, to))
+			to = resolve(job, event, &other, &state->paths[1], moves);
+	}
 	take_birth(state, namespace, from, &moved);
+	if (!to && !moved.time && state->unmatched_deaths < event->missed_births) {
+		state->unmatched_deaths++;
+		job_lose(job, LOSS_RING_FULL, 1);
+	}
 	if (!to) {
 		report_death(job, &event->header, &moved, from, "unlink");
 		return;
@@ -204,13 +226,25 @@ static void event(struct job *job, const void *data, size_t size)
 		add_birth(job, namespace, from, &replaced);
 }
 
+static int conclude(struct job *job)
+{
+	const struct state *state = job->state;
+
+	if (state->unresolved)
+		job_note(
+			job,
+			"could not follow the symlinks, if any, in %llu deleted or renamed path%s with the name of a new file: the directory was gone, did not answer, or is in another mount namespace",
+			state->unresolved, plural(state->unresolved));
+	return 0;
+}
+
 static int release(struct job *job)
 {
 	struct state *state = job->state;
 
 	dict_free(&state->births);
-	dict_free(&state->folders);
-	dict_free(&state->true_folders);
+	dict_free(&state->names);
+	directories_free(&state->directories);
 	buf_free(&state->paths[0]);
 	buf_free(&state->paths[1]);
 	buf_free(&state->key);
@@ -224,12 +258,14 @@ const struct tool filelife_tool = {
 	.cost = "runs at the end of every system call on the host, and reports each creation, unlink and rename.",
 	.subject = "short-lived files",
 	.if_empty = "a file must be both made and deleted during the trace, by tasks in the scope",
+	.if_full =
+		"every unlink or rename that was missed counts as lost, even of an older file, and a name that was used again meanwhile may show too great an age",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &filelife_image,
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct state),
-	.stages = { .configure = configure, .release = release },
+	.stages = { .configure = configure, .conclude = conclude, .release = release },
 	.event = event,
 };

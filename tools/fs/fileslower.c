@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/file_timer.h"
+#include "tools/fs/lib/file_timer.h"
+
+struct state {
+	struct file_timer timer;
+};
 
 static const struct opt opts[] = {
-	FILE_TIMER_OPTS_SLOW,
-	OPT_FLAG('a', "all-files", struct file_timer, config.all_files,
+	FILE_TIMER_OPTS_SLOW(struct state, timer),
+	OPT_FLAG('a', "all-files", struct state, timer.config.all_files,
 		 "pipes, sockets and devices too"),
 	{},
 };
@@ -33,16 +37,16 @@ const struct tool fileslower_tool = {
 	.summary = "slow reads and writes of files",
 	.cost = FILE_TIMER_COST,
 	.subject = "slow reads or writes",
-	.if_empty = "try a lower threshold, such as 1; " FILE_CALLS_MISS,
+	.if_empty = "try a lower threshold, such as 1",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &fsslower_image,
 	.opts = opts,
 	.positionals = slow_file_positionals,
 	.columns = columns,
-	.state_size = sizeof(struct file_timer),
-	.defaults = &(struct file_timer){ .config.min_ns = 10 * NS_PER_MS,
-					  .calls = FILE_READS | FILE_WRITES },
-	.stages = { .configure = file_timer_configure, .release = file_timer_release },
+	.state_size = sizeof(struct state),
+	.defaults = &(struct state){ .timer.config.min_ns = 10 * NS_PER_MS,
+				     .timer.calls = FILE_READS | FILE_WRITES },
+	.parts = FILE_TIMER_PARTS(struct state, timer),
 	.event = slow_file_event,
 };

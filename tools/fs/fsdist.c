@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/file_timer.h"
+#include <stdio.h>
+
+#include "tools/fs/lib/file_timer.h"
 
 struct state {
 	struct file_timer timer;
@@ -8,13 +10,14 @@ struct state {
 
 struct row {
 	char filesystem[FS_NAME_SIZE];
-	const char *op;
+	const char *op, *via;
+	char shown[32];
 };
 
 BPF_IMAGE(fsdist);
 
 static const struct opt opts[] = {
-	FILE_TIMER_OPT_TYPE,
+	FILE_TIMER_OPT_TYPE(struct state, timer),
 	OPT_FLAG('T', NULL, struct state, letter_t,
 		 "as in BCC: --timestamp for fsdist, and --notimestamp for ext4dist and the like"),
 	OPT_FLAG(0, "notimestamp", struct state, no_timestamp,
@@ -26,7 +29,9 @@ static const struct opt opts[] = {
 static const struct column columns[] = {
 	COLUMN(struct row, filesystem, COL_CHARS, "filesystem", "filesystem", 0,
 	       HIDDEN_IF(struct state, one_filesystem)),
-	COLUMN(struct row, op, COL_STRING, "op", "operation", 0),
+	COLUMN(struct row, op, COL_STRING, "op", NULL, 0),
+	COLUMN(struct row, shown, COL_CHARS, NULL, "operation", 0),
+	COLUMN_VIA(struct row, via),
 	{},
 };
 
@@ -39,16 +44,15 @@ static const struct example examples[] = {
 static int prepare(struct job *job)
 {
 	struct state *state = job->state;
-	int err = file_timer_prepare(job);
 
 	job->keyed = true;
-	state->one_filesystem = state->timer.type;
+	state->one_filesystem = state->timer.filesystem;
 	if (streq(job->view.tool, job->tool->name))
 		job->view.timestamp = state->letter_t;
 	else
 		job->view.timestamp = !state->letter_t && !state->no_timestamp;
 	job->view.timestamp |= state->timestamp;
-	return err;
+	return 0;
 }
 
 static void describe(struct job *job, const void *bpf_key, void *described)
@@ -58,6 +62,9 @@ static void describe(struct job *job, const void *bpf_key, void *described)
 
 	memcpy(row->filesystem, key->filesystem, sizeof(row->filesystem));
 	row->op = file_op_name(key->op);
+	row->via = io_via_name(key->via);
+	snprintf(row->shown, sizeof(row->shown), key->via == VIA_SYSCALL ? "%s" : "%s (%s)",
+		 row->op, row->via);
 }
 
 const struct tool fsdist_tool = {
@@ -66,7 +73,7 @@ const struct tool fsdist_tool = {
 	.summary = "how long reads, writes, opens and fsyncs take, by filesystem",
 	.cost = FILE_TIMER_COST,
 	.subject = "file operations",
-	.if_empty = FILE_CALLS_MISS,
+	.if_empty = "pipes, sockets and devices are left out",
 	.examples = examples,
 	.shape = &hist_shape,
 	.bpf = &fsdist_image,
@@ -76,9 +83,8 @@ const struct tool fsdist_tool = {
 	.state_size = sizeof(struct state),
 	.defaults = &(struct state){ .timer.calls = FILE_READS | FILE_WRITES | FILE_OPENS |
 						    FILE_FSYNCS | FILE_GETATTRS },
-	.stages = { .prepare = prepare,
-		    .configure = file_timer_configure,
-		    .begin = file_timer_begin },
+	.parts = FILE_TIMER_PARTS(struct state, timer),
+	.stages = { .prepare = prepare },
 	.describe = describe,
 	.key_size = sizeof(struct file_op_key),
 	.row_size = sizeof(struct row),

@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/run/file_timer.h"
+#include "tools/fs/lib/file_timer.h"
+
+struct state {
+	struct file_timer timer;
+};
 
 static const struct opt opts[] = {
-	FILE_TIMER_OPT_TYPE,	     FILE_TIMER_OPTS_SLOW,	  OPT_ALIAS('d', NULL, "duration"),
-	OPT_ALIAS('j', NULL, "csv"), OPT_ALIAS('c', NULL, "csv"), {},
+	FILE_TIMER_OPT_TYPE(struct state, timer),
+	FILE_TIMER_OPTS_SLOW(struct state, timer),
+	OPT_ALIAS('d', NULL, "duration"),
+	OPT_ALIAS('j', NULL, "csv"),
+	OPT_ALIAS('c', NULL, "csv"),
+	{},
 };
 
 static const struct column columns[] = {
@@ -34,20 +42,17 @@ const struct tool fsslower_tool = {
 	.summary = "slow reads, writes, opens and fsyncs, by filesystem",
 	.cost = FILE_TIMER_COST,
 	.subject = "slow file operations",
-	.if_empty = "try a lower threshold, such as 1; " FILE_CALLS_MISS,
+	.if_empty = "try a lower threshold, such as 1",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &fsslower_image,
 	.opts = opts,
 	.positionals = slow_file_positionals,
 	.columns = columns,
-	.state_size = sizeof(struct file_timer),
-	.defaults = &(struct file_timer){ .config.min_ns = 10 * NS_PER_MS,
-					  .calls = FILE_READS | FILE_WRITES | FILE_OPENS |
-						   FILE_FSYNCS },
-	.stages = { .prepare = file_timer_prepare,
-		    .configure = file_timer_configure,
-		    .begin = file_timer_begin,
-		    .release = file_timer_release },
+	.state_size = sizeof(struct state),
+	.defaults = &(struct state){ .timer.config.min_ns = 10 * NS_PER_MS,
+				     .timer.calls =
+					     FILE_READS | FILE_WRITES | FILE_OPENS | FILE_FSYNCS },
+	.parts = FILE_TIMER_PARTS(struct state, timer),
 	.event = slow_file_event,
 };

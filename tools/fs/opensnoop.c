@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <fcntl.h>
 
-#include "bpf/opensnoop.h"
+#include "bpf/abi/opensnoop.h"
 #include "common/base/path.h"
 #include "common/run/stacks.h"
-#include "common/trace/file_calls.h"
+#include "tools/fs/lib/unseen_io.h"
+#include "tools/lib/async_io.h"
+#include "tools/lib/file_syscalls.h"
 
 struct state {
 	struct opensnoop_config config;
+	struct async_io async;
+	struct unseen_io unseen;
 	bool elapsed, uid, extended, callers, by_thread;
 	struct opt_regex name;
 	struct buf full_path, shown;
@@ -17,7 +21,7 @@ struct row {
 	struct open_event event;
 	s32 fd, error;
 	struct path_texts path;
-	const char *shown;
+	const char *shown, *via;
 };
 
 BPF_IMAGE(opensnoop);
@@ -67,7 +71,7 @@ static const struct opt opts[] = {
 	OPT_FLAG('x', "failed", struct state, config.only_failures, "only failed opens"),
 	OPT_REGEX('n', "name", struct state, name, "only tasks whose name matches"),
 	OPT('f', "flag-filter", "O_NAME", open_flag, struct state, config,
-	    "only opens with this flag; with several, any of them"),
+	    "only opens with this flag; with several, any of them", .adds_up = true),
 	OPT_FLAG('F', "full-path", struct state, config.full_paths,
 		 "the path of the file that was really opened"),
 	OPT_FLAG('e', "extended-fields", struct state, extended, "add the flags and the mode"),
@@ -80,7 +84,7 @@ static const struct opt opts[] = {
 	OPT_ALIAS(0, "flag_filter", "flag-filter"),
 	OPT_ALIAS(0, "extended_fields", "extended-fields"),
 	OPT_REFUSED('b', "buffer-pages", "use --buffer-size SIZE"),
-	OPT_REFUSED(0, "exec", "put -- before the command"),
+	OPT_EXEC,
 	OPTS_BCC_MAPS,
 	{},
 };
@@ -101,9 +105,11 @@ static const struct column columns[] = {
 	COLUMN(struct row, event.mode, COL_OCTAL, "mode", "MODE", -4,
 	       SHOWN_IF(struct state, extended)),
 	COLUMN(struct row, shown, COL_STRING, NULL, "PATH", 0),
-	COLUMN(struct row, path.typed, COL_STRING, "path", NULL, 0),
+	COLUMN(struct row, path.typed, COL_STRING, "path", NULL, 0, IN_NAME(" open ")),
 	COLUMN(struct row, path.full, COL_STRING, "full_path", NULL, 0),
 	COLUMN(struct row, path.truncated, COL_BOOL, "truncated", NULL, 0),
+	COLUMN_VIA(struct row, via),
+	COLUMN(struct row, event.is_direct, COL_BOOL, "direct_descriptor", NULL, 0),
 	{},
 };
 
@@ -131,8 +137,11 @@ static int configure(struct job *job)
 	struct state *state = job->state;
 
 	state->config.full_paths |= job_counts_by(job, "full_path");
-	return probe_select_file_calls(&job->probe, FILE_OPENS)
-		       ?: probe_configure(&job->probe, &state->config);
+	job->name_filter = &state->name;
+	state->async.config.ops = ASYNC_OPEN;
+	state->async.config.only_failures = state->config.only_failures;
+	return object_select_file_syscalls(&job->object, FILE_OPENS)
+		       ?: object_configure(&job->object, &state->config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -147,11 +156,14 @@ static void event(struct job *job, const void *data, size_t size)
 	row.fd = MAX(row.event.result, -1);
 	row.error = MAX(-row.event.result, 0);
 	row.path = typed_path_read(&row.event.path, &text, &state->full_path);
+	row.via = io_via_name(row.event.via);
+	if (state->callers) {
+		memcpy(&callers, text, sizeof(callers));
+		text += sizeof(callers);
+	}
 	if (row.event.opened_size)
 		row.path.full = path_text(&state->full_path, text, row.event.opened_size);
 	row.shown = path_for_people(&row.path, &state->shown);
-	if (state->callers)
-		memcpy(&callers, text + row.event.opened_size, sizeof(callers));
 	job_emit_with_stack(job, &row, &callers);
 }
 
@@ -170,7 +182,7 @@ const struct tool opensnoop_tool = {
 	.summary = "every file that is opened, or fails to open",
 	.cost = "runs at the end of every system call on the host, and for all but opens returns at once.",
 	.subject = "opens",
-	.if_empty = "a program may keep its files open, and opens through io_uring are not seen",
+	.if_empty = "a program may keep its files open",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &opensnoop_image,
@@ -178,6 +190,7 @@ const struct tool opensnoop_tool = {
 	.columns = columns,
 	.takes_stacks = true,
 	.state_size = sizeof(struct state),
+	.parts = PARTS(PART(async_io, struct state, async), PART(unseen_io, struct state, unseen)),
 	.stages = { .prepare = prepare, .configure = configure, .release = release },
 	.event = event,
 	.buffer_size = 16 << 20,

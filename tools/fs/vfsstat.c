@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <stdio.h>
 
-#include "bpf/vfsstat.h"
+#include "bpf/abi/vfsstat.h"
 #include "common/base/clock.h"
-#include "common/out/cell.h"
+#include "common/loader/generation.h"
+#include "common/record/cell.h"
 #include "common/run/tool.h"
-#include "common/trace/file_calls.h"
-#include "common/trace/generation.h"
+#include "tools/lib/file_syscalls.h"
 
 struct row {
 	char clock[16];
@@ -50,19 +50,19 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	job_skip_self(job);
-	return probe_select_file_calls(&job->probe, FILE_READS | FILE_WRITES | FILE_FSYNCS |
-							    FILE_OPENS | FILE_UNLINKS |
-							    FILE_FOLDERS);
+	return object_select_file_syscalls(&job->object, FILE_READS | FILE_WRITES | FILE_FSYNCS |
+								 FILE_OPENS | FILE_UNLINKS |
+								 FILE_DIRECTORIES);
 }
 
 static int report(struct job *job)
 {
 	struct row row = { .span = job->span_ns };
-	int err = generation_take_totals(&job->probe, job->generation, &row.counts);
+	int err = generation_take_totals(&job->object, job->generation, &row.counts);
 	struct buf clock = {};
 	u64 all = 0;
 
-	write_clock(&clock, clock_ns(CLOCK_REALTIME));
+	cell_write_clock(&clock, clock_ns(CLOCK_REALTIME));
 	snprintf(row.clock, sizeof(row.clock), "%s:", buf_str(&clock));
 	buf_free(&clock);
 	for (int op = 0; op < VFS_OPS; op++) {
@@ -80,7 +80,7 @@ const struct tool vfsstat_tool = {
 	.summary = "the rates of reads, writes, opens and other file operations",
 	.cost = "runs at the end of every system call on the host, and adds to a counter.",
 	.subject = "file operations",
-	.if_empty = FILE_CALLS_MISS,
+	.if_empty = FILE_SYSCALLS_MISS,
 	.examples = examples,
 	.shape = &table_shape,
 	.bpf = &vfsstat_image,

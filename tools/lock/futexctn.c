@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <stdio.h>
 
-#include "bpf/futexctn.h"
+#include "bpf/abi/futexctn.h"
 #include "common/base/parse.h"
 #include "common/run/stacks.h"
-#include "common/trace/syscalls.h"
+#include "tools/lib/syscalls.h"
 
 struct state {
 	struct futexctn_config config;
@@ -61,16 +61,16 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	static const struct syscall_kind calls[] = {
-		{ CALL_FUTEX, "futex futex_time64" },
-		{ CALL_WAITV, "futex_waitv" },
-		{ CALL_WAIT, "futex_wait" },
-		{ CALL_RESTART, "restart_syscall" },
+		{ SYSCALL_FUTEX, "futex futex_time64" },
+		{ SYSCALL_WAITV, "futex_waitv" },
+		{ SYSCALL_WAIT, "futex_wait" },
+		{ SYSCALL_RESTART, "restart_syscall" },
 		{},
 	};
 	struct state *state = job->state;
 
-	return probe_select_syscalls(&job->probe, calls)
-		       ?: probe_configure(&job->probe, &state->config);
+	return object_select_syscalls(&job->object, calls)
+		       ?: object_configure(&job->object, &state->config);
 }
 
 static void describe(struct job *job, const void *described, void *made)
@@ -101,7 +101,7 @@ const struct tool futexctn_tool = {
 	.cost = "a test at every system call, and some microseconds for the stack of each wait.",
 	.subject = "futex waits",
 	.if_empty =
-		"a wait counts only if it begins and ends in the trace; offcputime shows threads that are stuck",
+		"a wait that began before the trace is not seen; offcputime shows threads that are stuck",
 	.examples = examples,
 	.shape = &hist_shape,
 	.takes_stacks = true,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <limits.h>
 
-#include "bpf/klockstat.h"
+#include "bpf/abi/klockstat.h"
 #include "common/base/parse.h"
+#include "common/loader/generation.h"
 #include "common/run/tool.h"
 #include "common/sym/kallsyms.h"
 #include "common/sym/kernel_data.h"
-#include "common/trace/generation.h"
 
 enum order {
 	WAIT_MAX,
@@ -54,7 +54,7 @@ static const struct opt opts[] = {
 	OPT_TEXT('L', "lock", "SYMBOL", struct state, lock,
 		 "only this lock: a kernel variable, or an address that starts with 0x"),
 	OPT_FLAG('P', "per-thread", struct state, config.per_thread, "by thread, not by caller"),
-	OPT_FLAG('R', "reset", struct state, reset, "start afresh in each interval (always so)"),
+	OPT_FLAG('R', "reset", struct state, reset, "start from zero in each interval (always so)"),
 	OPT_ALIAS('t', NULL, "tid"),
 	OPT_ALIAS('d', NULL, "duration"),
 	OPT_ALIAS(0, "stack-storage-size", "map-size"),
@@ -126,26 +126,25 @@ static int find_lock(const char *name, u64 *address)
 				  "see /proc/kallsyms, which lists variables only with CONFIG_KALLSYMS_ALL=y");
 }
 
-static int enable_holds(struct probe *probe)
+static int enable_holds(struct object *object)
 {
-	static const char *const hooks[][4] = {
-		{ "locking", "mutex_lock", "mutex_lock_nested" },
-		{ "locking_interruptible", "mutex_lock_interruptible",
-		  "mutex_lock_interruptible_nested" },
-		{
-			"locking_killable",
-			"mutex_lock_killable",
-			"_mutex_lock_killable",
-		},
-		{ "unlocking", "mutex_unlock" },
+	static const struct {
+		struct program_name program;
+		const char *functions[3];
+	} kprobes[] = {
+		{ PROG_locking, { "mutex_lock", "mutex_lock_nested" } },
+		{ PROG_locking_interruptible,
+		  { "mutex_lock_interruptible", "mutex_lock_interruptible_nested" } },
+		{ PROG_locking_killable, { "mutex_lock_killable", "_mutex_lock_killable" } },
+		{ PROG_unlocking, { "mutex_unlock" } },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
-		if (!probe_enable_kprobe(probe, hooks[i][0], &hooks[i][1]))
+	for (size_t i = 0; i < ARRAY_SIZE(kprobes); i++)
+		if (!object_enable_kprobe(object, kprobes[i].program, kprobes[i].functions))
 			return with_fix(
 				fail(EOPNOTSUPP,
 				     "hold times need a kprobe on %s, which this kernel does not give us",
-				     hooks[i][1]),
+				     kprobes[i].functions[0]),
 				"waits need none: leave out --holds, and sort by acq_max, acq_total or acq_count");
 	return 0;
 }
@@ -163,14 +162,14 @@ static int configure(struct job *job)
 	if (state->lock)
 		err = find_lock(state->lock, &state->config.only_lock);
 	if (!err && state->config.holds)
-		err = enable_holds(&job->probe);
+		err = enable_holds(&job->object);
 	if (err)
 		return err;
 	if (!state->config.holds)
-		probe_resize(&job->probe, "holds", 1);
+		object_resize(&job->object, MAP_holds, 1);
 	if (state->config.per_thread || job_scope(job)->config.narrowed)
-		probe_enable_available(&job->probe, "interrupt_", job_kernel(job));
-	return probe_configure(&job->probe, &state->config);
+		object_enable_available(&job->object, PROGS_interrupt, job_kernel(job));
+	return object_configure(&job->object, &state->config);
 }
 
 static bool is_lock_code(const char *name)
@@ -203,8 +202,7 @@ static void name_callers(struct state *state, const u64 *frames, struct row *row
 		struct buf *out = found ? &above : &caller;
 
 		/*
-		 * The hook's program may be too new for the names. A hold's caller can
-		 * be there twice.
+		 * The BPF program may be too new for the names. A hold's caller can be there twice.
 		 */
 		if (found ? i == 1 && frames[1] == frames[0] : name ? is_lock_code(name) : !i)
 			continue;
@@ -279,6 +277,19 @@ static u64 finish_time(struct lock_time *time, bool measured)
 	return time->max == UNKNOWN ? UNKNOWN : time->total / time->count;
 }
 
+static void count_hold(void *job, const void *holder, const void *value)
+{
+	const struct timing *hold = value;
+
+	if (hold->lock)
+		job_in_flight_if_stalled(job, hold->since);
+}
+
+static int emit_unfinished(struct job *job)
+{
+	return map_visit(&job->object, MAP_holds, count_hold, job);
+}
+
 static int report(struct job *job)
 {
 	struct state *state = job->state;
@@ -291,8 +302,8 @@ static int report(struct job *job)
 		if (kallsyms_check())
 			job_note(job, "%s: %s", error_cause(), error_fix());
 	}
-	err = generation_take(&job->probe, "table_keyed", job->generation, take_entry, job)
-		      ?: generation_take_other(&job->probe, job->generation, take_entry, job);
+	err = generation_take(&job->object, MAP_table_keyed, job->generation, take_entry, job)
+		      ?: generation_take_other(&job->object, job->generation, take_entry, job);
 	dict_for_each(row, &state->rows) {
 		const struct lock_time *wait = &row->times.wait, *hold = &row->times.hold;
 		const u64 weights[] = { wait->max, wait->total, wait->count,
@@ -320,9 +331,10 @@ static int release(struct job *job)
 const struct tool klockstat_tool = {
 	.name = "klockstat",
 	.summary = "who waits for kernel locks and for how long, by caller",
-	.cost = "a stack walk for each contended lock. With --holds, one for each mutex that is taken.",
+	.cost = "unwinds a stack for each contended lock. With --holds, one for each mutex that is taken.",
 	.subject = "waits for kernel locks",
-	.if_empty = "a lock that is free when it is wanted leaves no trace",
+	.if_empty =
+		"a lock that is free when it is wanted is not seen, nor is a wait that began before the trace",
 	.examples = examples,
 	.shape = &table_shape,
 	.bpf = &klockstat_image,
@@ -332,6 +344,7 @@ const struct tool klockstat_tool = {
 	.defaults = &(const struct state){ .config.callers = 1 },
 	.stages = { .prepare = prepare,
 		    .configure = configure,
+		    .emit_unfinished = emit_unfinished,
 		    .report = report,
 		    .release = release },
 	.row_size = sizeof(struct row),

@@ -2,7 +2,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "bpf/drsnoop.h"
+#include "bpf/abi/drsnoop.h"
 #include "common/run/tool.h"
 
 struct state {
@@ -37,12 +37,12 @@ static const struct column columns[] = {
 	COLUMN_COMM(struct row, event.header),
 	COLUMN_PID(struct row, event.header),
 	COLUMN(struct row, event.latency, COL_UINT, "latency_ns", "LAT(ms)", 8,
-	       SCALED(NS_PER_MS, 2)),
+	       SCALED(NS_PER_MS, 2), UNTIL_TIME),
 	COLUMN(struct row, event.pages, COL_UINT, "pages", "PAGES", 5),
 	COLUMN(struct row, bytes, COL_UINT, "bytes", NULL, 0),
 	COLUMN(struct row, free_bytes, COL_UINT, "free_bytes", "FREE(KB)", 10,
 	       SHOWN_IF(struct state, with_free), SCALED(1024, 0)),
-	COLUMN(struct row, kind, COL_STRING, "kind", NULL, 0),
+	COLUMN(struct row, kind, COL_STRING, "kind", NULL, 0, IN_NAME(" reclaim: ")),
 	COLUMN(struct row, cgroup, COL_STRING, "cgroup", NULL, 0),
 	COLUMN(struct row, remark, COL_STRING, NULL, "", 0),
 	COLUMN(struct row, remarked_cgroup, COL_STRING, NULL, "", 0),
@@ -67,8 +67,11 @@ static int tick(struct job *job)
 
 static int configure(struct job *job)
 {
+	struct state *state = job->state;
+
+	job->name_filter = &state->name;
 	job_name_cgroups(job, scope_controller(job_scope(job), "memory"));
-	probe_enable_available(&job->probe, "cgroup_", job_kernel(job));
+	object_enable_available(&job->object, PROGS_cgroup, job_kernel(job));
 	return tick(job);
 }
 
@@ -101,7 +104,8 @@ const struct tool drsnoop_tool = {
 	.summary = "every stall to reclaim memory, for the host or at a cgroup's limit",
 	.cost = "runs only when a task has to reclaim memory itself.",
 	.subject = "stalls to reclaim memory",
-	.if_empty = "memory is not short, or kswapd is keeping up in the background",
+	.if_empty =
+		"memory is not short, or kswapd is keeping up in the background; a stall that began before the trace is not seen",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &drsnoop_image,

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/memleak.h"
+#include "bpf/abi/memleak.h"
 #include <limits.h>
+#include <unistd.h>
 
-#include "common/run/probes.h"
+#include "common/loader/generation.h"
+#include "common/run/loop.h"
 #include "common/run/stacks.h"
 #include "common/sys/host.h"
 #include "common/sys/proc.h"
-#include "common/trace/allocators.h"
-#include "common/trace/generation.h"
-#include "common/trace/instance.h"
+#include "tools/lib/probes.h"
+#include "tools/mem/lib/allocators.h"
+#include "tools/mem/lib/mapped_blocks.h"
 
 #define TEXT_STACKS 10
 
@@ -19,7 +21,10 @@ struct state {
 	struct opt_number top;
 	u64 older, too_young;
 	u32 order;
-	bool kernel, pages, per_cpu, no_change;
+	bool kernel, pages, per_cpu, follow, no_follow, no_change;
+	struct ring changes;
+	struct mapped_blocks mapped;
+	u64_vec copies; /* the copied stacks that mappings came with */
 };
 
 struct process {
@@ -33,6 +38,7 @@ struct census {
 	struct dict processes;
 	struct dict totals; /* by resolved owner */
 	VEC(struct block_key) gone;
+	struct dict held; /* the stacks of the mappings that stay */
 };
 
 BPF_IMAGE(memleak);
@@ -61,11 +67,15 @@ static const struct opt opts[] = {
 	OPT_FLAG(0, "pages", struct state, pages, "the kernel's pages"),
 	OPT_FLAG('P', "percpu", struct state, per_cpu,
 		 "the kernel's per-CPU memory, as much as one CPU has"),
+	OPT_FLAG(0, "follow", struct state, follow,
+		 "wait for the file of -O; without -O, later allocators are always probed"),
+	OPT_FLAG(0, "no-follow", struct state, no_follow,
+		 "only the allocators that are there at the start"),
 	OPT_FLAG('C', "combined-only", struct state, no_change,
 		 "no change: reports are always by stack"),
 	OPT_FLAG('F', "wa-missing-free", struct state, no_change,
 		 "no change: a block is always dropped when its address is given out again"),
-	OPT_REFUSED('c', "command", "put the command after --"),
+	OPT_COMMAND,
 	OPT_REFUSED(
 		't', "trace",
 		"use bpflight trace 'r:c:malloc \"%lu bytes at %p\", arg1, retval' 'c:free \"%p\", arg1'"),
@@ -98,46 +108,97 @@ static int prepare(struct job *job)
 		return fail(EUSAGE, "--pages and --percpu each choose an allocator: give one");
 	if ((state->kernel || state->pages || state->per_cpu) && (state->library || state->prefix))
 		return fail(EUSAGE, "-O and -S do not apply to the kernel");
-	templates_register();
+	state->probes.follow.is_on = !state->no_follow;
 	job_default_interval(job, 5 * NS_PER_SEC);
 	job->view.timestamp = true;
 	return 0;
+}
+
+static void add_allocator(void *job, struct binary *binary)
+{
+	struct state *state = ((struct job *)job)->state;
+
+	allocators_add_file(&state->probes.points, binary, state->prefix);
 }
 
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
 	struct memleak_config *config = &state->config;
-	struct targets *targets = &state->probes.targets;
+	struct attach_points *points = &state->probes.points;
 	int err;
 
+	if (job->view.style.by_thread)
+		return fail(EUSAGE,
+			    "a block belongs to a process, so memleak cannot group by thread");
 	config->in_kernel = state->kernel || state->pages || state->per_cpu ||
 			    (!job_scope(job)->config.narrowed && !state->library);
 	job_take_stacks(job, !config->in_kernel, config->in_kernel);
 	job_skip_self(job);
-	targets->limit = TARGETS_MAX;
-	probes_init(job);
-	probe_enable(&job->probe, "replaced", !config->in_kernel);
+	object_enable(&job->object, PROG_replaced, !config->in_kernel);
+	if (config->in_kernel) {
+		object_resize(&job->object, MAP_calls_in_progress, 1);
+		object_resize(&job->object, MAP_recent_calls, 1);
+	} else {
+		ring_configure(&job->object, MAP_mapping_changes, RING_BYTES);
+	}
+	if (!config->in_kernel && !state->no_follow)
+		probes_follow(job, state->library ?: "*", add_allocator);
 	if (config->in_kernel)
-		probe_resize(&job->probe, "activations", 1);
-	if (config->in_kernel)
-		err = allocators_add_kernel(targets,
+		err = allocators_add_kernel(points,
 					    state->pages     ? KERNEL_PAGES
 					    : state->per_cpu ? KERNEL_PER_CPU
 							     : KERNEL_SLABS,
 					    config->allocators);
 	else
-		err = allocators_add_user(targets, state->library, state->prefix,
+		err = allocators_add_user(points, state->library, state->prefix,
+					  !state->no_follow && (state->follow || !state->library),
 					  config->allocators);
+	if (!err && !points->list.len)
+		job_note(
+			job,
+			"waiting for %s to be loaded: no file in the scope has a %smalloc so far; %s",
+			state->library ?: "an allocator", state->prefix ?: "", ALLOCATORS_ADVICE);
 	if (!err && config->sample_rate > 1)
 		job_note(job, "the figures are of one block in %u", config->sample_rate);
-	return err ?: probe_configure(&job->probe, config);
+	return err ?: object_configure(&job->object, config);
+}
+
+static void take_change(void *context, const void *data, size_t size)
+{
+	const struct mapping_change *change = data;
+	struct job *job = context;
+	struct state *state = job->state;
+
+	if (change->block.stack & COPY_ID_BIT)
+		vec_push(&state->copies, change->block.stack);
+	job_lose(job, LOSS_MAP_FULL, mapped_blocks_apply(&state->mapped, change));
 }
 
 static int attach(struct job *job)
 {
+	struct state *state = job->state;
+
+	state->mapped =
+		(struct mapped_blocks){ getpagesize(), object_capacity(&job->object, MAP_blocks) };
 	job_keep_stacks(job);
-	return probes_attach(job);
+	return ring_open(&state->changes, object_map_fd(&job->object, MAP_mapping_changes),
+			 take_change, job)
+		       ?: probes_attach(job);
+}
+
+static int read_changes(void *ring, u32 events)
+{
+	ring_drain(ring);
+	return 0;
+}
+
+/* BPF wakes us for a backlog, and each report reads the rest. */
+static int begin(struct job *job)
+{
+	struct ring *changes = &((struct state *)job->state)->changes;
+
+	return loop_add_fd(job_loop(job), changes->fd, EPOLLIN | EPOLLET, read_changes, changes);
 }
 
 static void note_exec(void *census, const void *pid, const void *time)
@@ -158,32 +219,68 @@ static const struct process *process_of(struct census *census, u32 pid)
 	return process;
 }
 
-/* What a process held at its exit is reported once. What it held before an exec is not. */
-static void count_block(void *context, const void *key_data, const void *value)
+/*
+ * What a process held at its exit is reported once. What it held before an exec is not. False if
+ * the block is now to be dropped, and with `owns_stack` its stack too.
+ */
+static bool count(struct census *census, u32 pid, const struct block *block, bool owns_stack)
 {
-	struct census *census = context;
 	const struct state *state = census->job->state;
-	const struct block_key *key = key_data;
-	const struct block *block = value;
-	const struct process *process = process_of(census, key->pid);
-	struct stack_owner owner = { key->pid, .comm = "[kernel]" };
-	bool is_stale = block->time < process->exec_time;
+	const struct process *process = process_of(census, pid);
+	struct stack_owner owner = { pid, .comm = "[kernel]" };
+	bool is_stale = block->time < process->exec_time, stays = !is_stale && !process->has_exited;
 	struct stack_total *total;
 
-	if (is_stale || process->has_exited)
-		vec_push(&census->gone, *key);
-	else if (state->older && block->time + state->older > census->now) {
+	if (stays && state->older && block->time + state->older > census->now) {
 		census->too_young++;
-		return;
+		return true;
 	}
 	*(state->config.in_kernel ? &owner.kernel : &owner.user) = block->stack;
 	if (!state->config.in_kernel)
 		memcpy(owner.comm, block->comm, sizeof(owner.comm));
-	if (!job_find_stack(census->job, &owner, is_stale || process->has_exited) || is_stale)
-		return;
+	if (!job_find_stack(census->job, &owner, owns_stack && !stays) || is_stale)
+		return stays;
 	total = dict_put(&census->totals, &owner, sizeof(owner), sizeof(*total));
 	total->value += block->size;
 	total->count++;
+	return stays;
+}
+
+static void count_block(void *context, const void *key_data, const void *block)
+{
+	const struct block_key *key = key_data;
+	struct census *census = context;
+
+	if (!count(census, key->pid, block, true))
+		vec_push(&census->gone, *key);
+}
+
+static bool count_mapping(void *context, u32 pid, const struct block *block)
+{
+	struct census *census = context;
+
+	if (!count(census, pid, block, false))
+		return false;
+	dict_put(&census->held, &block->stack, sizeof(block->stack), 0);
+	return true;
+}
+
+/* The parts of a mapping share its stack, so a copied one goes with the last of them. */
+static void count_mappings(struct census *census)
+{
+	struct state *state = census->job->state;
+	size_t kept = 0;
+
+	ring_drain(&state->changes);
+	mapped_blocks_visit(&state->mapped, count_mapping, census);
+	vec_for_each(id, &state->copies) {
+		if (dict_get(&census->held, id, sizeof(*id)))
+			state->copies.at[kept++] = *id;
+		else
+			job_find_stack(census->job, &(struct stack_owner){ .user = *id }, true);
+	}
+	state->copies.len = kept;
+	dict_free(&census->held);
 }
 
 static int by_size(const void *left, const void *right)
@@ -202,14 +299,16 @@ static int report(struct job *job)
 {
 	struct state *state = job->state;
 	struct census census = { job, host_bpf_time() };
-	int err = map_visit(&job->probe, "exec_times", note_exec, &census)
-			  ?: map_visit(&job->probe, "blocks", count_block, &census);
-	void **sorted = dict_sorted(&census.totals, state->order ? by_count : by_size);
+	int err = map_visit(&job->object, MAP_recent_execs, note_exec, &census)
+			  ?: map_visit(&job->object, MAP_blocks, count_block, &census);
+	void **sorted;
 
+	count_mappings(&census);
+	sorted = dict_sorted(&census.totals, state->order ? by_count : by_size);
 	job_write_totals(job, (struct stack_total **)sorted, dict_len(&census.totals), TEXT_STACKS,
 			 state->top);
 	vec_for_each(key, &census.gone)
-		map_delete(&job->probe, "blocks", key);
+		map_delete(&job->object, MAP_blocks, key);
 	state->too_young = census.too_young;
 	free(sorted);
 	vec_free(&census.gone);
@@ -228,6 +327,16 @@ static int conclude(struct job *job)
 	return 0;
 }
 
+static int release(struct job *job)
+{
+	struct state *state = job->state;
+
+	ring_close(&state->changes);
+	mapped_blocks_free(&state->mapped);
+	vec_free(&state->copies);
+	return 0;
+}
+
 const struct tool memleak_tool = {
 	.name = "memleak",
 	.summary = "memory that was allocated and not freed, by stack",
@@ -235,6 +344,8 @@ const struct tool memleak_tool = {
 	.subject = "outstanding allocations",
 	.if_empty =
 		"only blocks that were allocated during the trace are known, and Go and Java have heaps of their own",
+	.if_full =
+		"each allocation that was not followed counts as lost, even if it has been freed since",
 	.examples = examples,
 	.shape = &stack_shape,
 	.takes_stacks = true,
@@ -244,11 +355,17 @@ const struct tool memleak_tool = {
 	.positionals = positionals,
 	.buffer_size = PROBES_STACK_RING_SIZE,
 	.state_size = sizeof(struct state),
-	.defaults = &(struct state){ .older = 500 * NS_PER_MS, .config.max_size = ULLONG_MAX },
+	.defaults = &(struct state){ .probes = { .finds_own_points = true,
+						 .follow = { .file_noun = "allocator",
+							     .hit_noun = "allocation" } },
+				     .older = 500 * NS_PER_MS,
+				     .config.max_size = ULLONG_MAX },
+	.parts = PARTS(PART(probes, struct state, probes)),
 	.stages = { .prepare = prepare,
 		    .configure = configure,
 		    .attach = attach,
+		    .begin = begin,
 		    .report = report,
 		    .conclude = conclude,
-		    .release = probes_release },
+		    .release = release },
 };

@@ -2,8 +2,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "bpf/oomkill.h"
-#include "common/out/cell.h"
+#include "bpf/abi/oomkill.h"
+#include "common/record/cell.h"
 #include "common/run/tool.h"
 #include "common/sys/file.h"
 
@@ -26,7 +26,7 @@ static const struct column columns[] = {
 	COLUMN(struct row, event.shared, COL_UINT, "shmem_bytes", NULL, 0),
 	COLUMN(struct row, event.virtual, COL_UINT, "virtual_bytes", NULL, 0),
 	COLUMN(struct row, event.score_adjustment, COL_INT, "oom_score_adj", NULL, 0),
-	COLUMN(struct row, kind, COL_STRING, "kind", NULL, 0),
+	COLUMN(struct row, kind, COL_STRING, "kind", NULL, 0, IN_NAME(" OOM kill: ")),
 	COLUMN(struct row, limit_cgroup, COL_STRING, "limit_cgroup", NULL, 0),
 	COLUMN(struct row, event.limit, COL_UINT, "limit_bytes", NULL, 0),
 	COLUMN(struct row, event.trigger.pid, COL_UINT, "trigger_pid", NULL, 0),
@@ -43,7 +43,7 @@ static const struct example examples[] = {
 static int configure(struct job *job)
 {
 	job_name_cgroups(job, scope_controller(job_scope(job), "memory"));
-	probe_enable_available(&job->probe, "cgroup_", job_kernel(job));
+	object_enable_available(&job->object, PROGS_cgroup, job_kernel(job));
 	return 0;
 }
 
@@ -59,16 +59,16 @@ static u64 host_memory(void)
 static const char *tell(struct buf *out, const struct row *row)
 {
 	const struct oom_event *event = &row->event;
-	char *load = read_text("/proc/loadavg");
+	char *load = file_read_text("/proc/loadavg");
 
 	buf_printf(
 		out,
 		"Triggered by PID %u (\"%s\"), OOM kill of PID %u (\"%s\"), %llu pages, loadavg: %s; it held ",
 		event->trigger.pid, event->trigger.comm, event->header.pid, event->header.comm,
 		event->limit / getpagesize(), load ? load : "unknown");
-	write_amount(out, row->resident, UNIT_BYTES);
+	cell_write_amount(out, row->resident, UNIT_BYTES);
 	buf_puts(out, " of the ");
-	write_amount(out, event->limit, UNIT_BYTES);
+	cell_write_amount(out, event->limit, UNIT_BYTES);
 	if (event->limit_cgroup)
 		buf_printf(out, " limit of cgroup %s",
 			   row->limit_cgroup ? row->limit_cgroup : "[unknown]");
@@ -101,7 +101,7 @@ static void event(struct job *job, const void *data, size_t size)
 
 const struct tool oomkill_tool = {
 	.name = "oomkill",
-	.summary = "each process killed for want of memory, its size, and whose limit it was",
+	.summary = "each process killed for lack of memory, its size, and whose limit it was",
 	.cost = "runs briefly for each signal, and when a task has had to reclaim memory.",
 	.subject = "OOM kills",
 	.if_empty =

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/base/clock.h"
-#include "common/trace/generation.h"
-#include "tools/net/connect.h"
+#include "common/loader/generation.h"
+#include "common/sys/host.h"
+#include "tools/net/lib/connect.h"
 
 EMBED(connect_bytes, "tcpconnect.bpf.o");
-const struct bpf_image connect_image = { "tcpconnect", connect_bytes, connect_bytes_end };
+const struct object_image connect_image = { "tcpconnect", connect_bytes, connect_bytes_end };
 
 static const struct opt opts[] = {
-	OPT_PORTS('P', "port", rports, "only these destination ports"),
-	OPTS_TCP,
+	OPT_PORTS('P', "port", struct connect_state, tcp.filter.rports,
+		  "only these destination ports"),
+	OPT_FLAG('x', "failed", struct connect_state, config.only_failed,
+		 "only failures, and fallbacks to the other version of IP"),
+	OPTS_TCP(struct connect_state, tcp),
 	OPT_FLAG('c', "count", struct connect_state, count,
 		 "totals: --count-by netns,laddr,raddr,rport,error"),
-	OPT_TCP_ELAPSED,
+	OPT_TCP_ELAPSED(struct connect_state, tcp),
 	OPT_FLAG('U', "print-uid", struct connect_state, uid, "add the user id"),
 	OPT_FLAG('L', "lport", struct connect_state, lport, "add the local port"),
 	OPT_FLAG('s', "source-port", struct connect_state, sport, "the same, headed SPORT"),
@@ -24,7 +27,8 @@ static const struct opt opts[] = {
 };
 
 static const struct column columns[] = {
-	COLUMN_ELAPSED(struct connect_row, event.tcp.header, SHOWN_IF(struct tcp_options, elapsed)),
+	COLUMN_ELAPSED(struct connect_row, event.tcp.header,
+		       SHOWN_IF(struct connect_state, tcp.elapsed)),
 	COLUMN(struct connect_row, event.uid, COL_UINT, NULL, "UID", -5,
 	       SHOWN_IF(struct connect_state, uid)),
 	COLUMN_PID(struct connect_row, event.tcp.header),
@@ -52,21 +56,28 @@ static int prepare(struct job *job)
 
 	if (state->count)
 		job_count_by(job, "netns,laddr,raddr,rport,error");
-	return tcp_prepare(job);
+	return 0;
 }
 
 int connect_configure(struct job *job)
 {
 	struct connect_state *state = job->state;
 
-	return tcp_configure(job) ?: probe_configure(&job->probe, &state->config);
+	if (!state->config.only_failed)
+		object_resize(&job->object, MAP_first_choices, 1);
+	return object_configure(&job->object, &state->config);
+}
+
+int connect_attach(struct job *job)
+{
+	return object_visit_sockets(&job->object, PROG_seed_subflows);
 }
 
 void connect_event(struct job *job, const void *data, size_t size)
 {
 	struct connect_row row = { .event = *(const struct connect_event *)data };
 
-	row.ends = ends_of(&row.event.tcp.flow);
+	row.ends = tcp_ends_of(&row.event.tcp.flow);
 	row.failure = row.event.error ? errno_name(row.event.error) : "";
 	job_emit(job, &row);
 }
@@ -76,7 +87,7 @@ static void show_unanswered(void *context, const void *key, const void *value)
 	struct connect_event event = *(const struct connect_event *)value;
 	struct job *job = context;
 	const struct connect_state *state = job->state;
-	u64 now = monotonic_ns();
+	u64 now = host_bpf_time();
 
 	if (event.error)
 		return;
@@ -87,9 +98,9 @@ static void show_unanswered(void *context, const void *key, const void *value)
 		connect_event(job, &event, sizeof(event));
 }
 
-int connect_sweep(struct job *job)
+int connect_emit_unfinished(struct job *job)
 {
-	return map_visit(&job->probe, "attempts", show_unanswered, job);
+	return map_visit(&job->object, MAP_attempts, show_unanswered, job);
 }
 
 const struct tool tcpconnect_tool = {
@@ -105,6 +116,10 @@ const struct tool tcpconnect_tool = {
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct connect_state),
-	.stages = { .prepare = prepare, .configure = connect_configure, .sweep = connect_sweep },
+	.parts = PARTS(PART(tcp, struct connect_state, tcp)),
+	.stages = { .prepare = prepare,
+		    .configure = connect_configure,
+		    .attach = connect_attach,
+		    .emit_unfinished = connect_emit_unfinished },
 	.event = connect_event,
 };

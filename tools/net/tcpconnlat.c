@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "tools/net/connect.h"
+#include "tools/net/lib/connect.h"
 
 static const struct opt opts[] = {
 	OPT_THRESHOLD(0, "min", "MS", struct connect_state, config.min_ns, "ms",
 		      "only connects that take at least this long"),
-	OPTS_TCP,
-	OPT_TCP_ELAPSED,
+	OPTS_TCP(struct connect_state, tcp),
+	OPT_TCP_ELAPSED(struct connect_state, tcp),
 	OPT_FLAG('L', "lport", struct connect_state, lport, "add the local port"),
 	{},
 };
@@ -13,7 +13,8 @@ static const struct opt opts[] = {
 static const struct positional positionals[] = { { "min_ms", "min" }, {} };
 
 static const struct column columns[] = {
-	COLUMN_ELAPSED(struct connect_row, event.tcp.header, SHOWN_IF(struct tcp_options, elapsed)),
+	COLUMN_ELAPSED(struct connect_row, event.tcp.header,
+		       SHOWN_IF(struct connect_state, tcp.elapsed)),
 	COLUMN_PID(struct connect_row, event.tcp.header),
 	COLUMN_COMM(struct connect_row, event.tcp.header),
 	COLUMN_FAMILY(struct connect_row),
@@ -39,7 +40,10 @@ const struct tool tcpconnlat_tool = {
 	.summary = "how long outgoing TCP connections take to open, or to fail",
 	.cost = "runs at each change of a TCP socket's state, and briefly at the end of every system call on the host.",
 	.subject = "connects",
-	.if_empty = "only new outgoing connections count, and only those that reach the minimum",
+	.if_empty =
+		"only connects that begin in the trace count, and only those that reach the minimum",
+	.if_full =
+		"a connect that found no room counts as lost even if it was quicker than the minimum",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &connect_image,
@@ -47,8 +51,9 @@ const struct tool tcpconnlat_tool = {
 	.positionals = positionals,
 	.columns = columns,
 	.state_size = sizeof(struct connect_state),
-	.stages = { .prepare = tcp_prepare,
-		    .configure = connect_configure,
-		    .sweep = connect_sweep },
+	.parts = PARTS(PART(tcp, struct connect_state, tcp)),
+	.stages = { .configure = connect_configure,
+		    .attach = connect_attach,
+		    .emit_unfinished = connect_emit_unfinished },
 	.event = connect_event,
 };

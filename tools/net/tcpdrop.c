@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/tcpdrop.h"
+#include "bpf/abi/tcpdrop.h"
 #include "common/base/buf.h"
 #include "common/run/stacks.h"
-#include "common/run/tcp.h"
+#include "tools/net/lib/tcp.h"
 
 #define OVERFLOW "TCP_LISTEN_OVERFLOW"
 
@@ -24,7 +24,7 @@ struct row {
 BPF_IMAGE(tcpdrop);
 
 static const struct opt opts[] = {
-	OPTS_TCP,
+	OPTS_TCP(struct state, tcp),
 	OPT_FLAG('K', "kernel-stack", struct state, config.with_stack,
 		 "add the kernel's stack to each drop"),
 	{},
@@ -44,7 +44,7 @@ static const struct column columns[] = {
 	COLUMN(struct row, direction, COL_STRING, "direction", NULL, 0),
 	COLUMN(struct row, state, COL_STRING, "state", NULL, 0),
 	COLUMN(struct row, flags, COL_STRING, "flags", NULL, 0),
-	COLUMN(struct row, reason, COL_STRING, "reason", NULL, 0),
+	COLUMN(struct row, reason, COL_STRING, "reason", NULL, 0, IN_NAME(" ")),
 	COLUMN(struct row, code, COL_UINT, "reason_code", NULL, 0),
 	COLUMN(struct row, backlog, COL_UINT, "backlog", NULL, 0),
 	{},
@@ -62,7 +62,7 @@ static int prepare(struct job *job)
 	const struct state *state = job->state;
 
 	job_take_stacks(job, false, state->config.with_stack);
-	return tcp_prepare(job);
+	return 0;
 }
 
 static int configure(struct job *job)
@@ -76,13 +76,12 @@ static int configure(struct job *job)
 	config->has_receiver = kernel_tracepoint_arg(kernel, "kfree_skb", "sock") == 3;
 	config->overflow_reason =
 		(u32)kernel_enum_value(kernel, "skb_drop_reason", "SKB_DROP_REASON_" OVERFLOW);
-	return tcp_configure_owners(job) ?: probe_configure(&job->probe, config);
+	return object_configure(&job->object, config);
 }
 
 static int attach(struct job *job)
 {
-	return tcp_attach_owners(job)
-		       ?: probe_visit_sockets(&job->probe, "index_existing_required");
+	return object_visit_sockets(&job->object, PROG_index_existing_required);
 }
 
 static int begin(struct job *job)
@@ -127,7 +126,7 @@ static void event(struct job *job, const void *data, size_t size)
 	u32 code = drop->overflow ? state->config.overflow_reason : drop->reason;
 	struct row row = {
 		.header = drop->tcp.header,
-		.ends = ends_of(&drop->tcp.flow),
+		.ends = tcp_ends_of(&drop->tcp.flow),
 		.arrow = ">",
 		.direction = drop->inbound ? "in" : "out",
 		.state = tcp_state_name(drop->state),
@@ -161,6 +160,8 @@ const struct tool tcpdrop_tool = {
 	.cost = "runs at each drop and change of a TCP socket's state, and briefly for every freed packet and system call on the host.",
 	.subject = "drops",
 	.if_empty = "packets that are lost on the way show in the sender's tcpretrans",
+	.if_full =
+		"drops of the sockets that found no room may have no owner, or be missed and not counted; raise --map-size",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &tcpdrop_image,
@@ -168,6 +169,8 @@ const struct tool tcpdrop_tool = {
 	.columns = columns,
 	.takes_stacks = true,
 	.state_size = sizeof(struct state),
+	.defaults = &(const struct state){ .tcp.owners = OWNERS_ALWAYS },
+	.parts = PARTS(PART(tcp, struct state, tcp)),
 	.stages = { .prepare = prepare,
 		    .configure = configure,
 		    .attach = attach,

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/tcplife.h"
-#include "common/run/tcp.h"
+#include "bpf/abi/tcplife.h"
+#include "tools/net/lib/tcp.h"
+
+struct state {
+	struct tcp_options tcp;
+};
 
 struct row {
 	struct life_event event;
@@ -10,30 +14,31 @@ struct row {
 BPF_IMAGE(tcplife);
 
 static const struct opt opts[] = {
-	OPT_PORTS('L', "localport", lports, "only these local ports"),
-	OPT_PORTS('D', "remoteport", rports, "only these remote ports"),
-	OPTS_TCP,
-	OPT_TCP_CLOCK,
-	OPT_TCP_ELAPSED,
-	OPT_TCP_WIDE,
-	OPT_TCP_CSV,
+	OPT_PORTS('L', "localport", struct state, tcp.filter.lports, "only these local ports"),
+	OPT_PORTS('D', "remoteport", struct state, tcp.filter.rports, "only these remote ports"),
+	OPTS_TCP(struct state, tcp),
+	OPT_TCP_CLOCK(struct state, tcp),
+	OPT_TCP_ELAPSED(struct state, tcp),
+	OPT_TCP_WIDE(struct state, tcp),
+	OPT_TCP_CSV(struct state, tcp),
 	{},
 };
 
 static const struct column columns[] = {
-	COLUMN_CLOCK(struct row, event.tcp.header, SHOWN_IF(struct tcp_options, clock)),
-	COLUMN_ELAPSED(struct row, event.tcp.header, SHOWN_IF(struct tcp_options, elapsed)),
+	COLUMN_CLOCK(struct row, event.tcp.header, SHOWN_IF(struct state, tcp.clock)),
+	COLUMN_ELAPSED(struct row, event.tcp.header, SHOWN_IF(struct state, tcp.elapsed)),
 	COLUMN_PID(struct row, event.tcp.header),
 	COLUMN_COMM(struct row, event.tcp.header),
-	COLUMN_FAMILY(struct row, SHOWN_IF(struct tcp_options, wide)),
-	COLUMNS_WIDENED(struct row, laddr, "LADDR"),
+	COLUMN_FAMILY(struct row, SHOWN_IF(struct state, tcp.wide)),
+	COLUMNS_WIDENED(struct row, laddr, "LADDR", struct state, tcp.wide),
 	COLUMN_PORT(struct row, lport, "LPORT"),
-	COLUMNS_WIDENED(struct row, raddr, "RADDR"),
+	COLUMNS_WIDENED(struct row, raddr, "RADDR", struct state, tcp.wide),
 	COLUMN_PORT(struct row, rport, "RPORT"),
 	COLUMNS_FLOW(struct row),
 	COLUMN(struct row, event.tx_bytes, COL_UINT, "tx_bytes", "TX_KB", 8, SCALED(1024, 2)),
 	COLUMN(struct row, event.rx_bytes, COL_UINT, "rx_bytes", "RX_KB", 8, SCALED(1024, 2)),
-	COLUMN(struct row, event.duration, COL_UINT, "duration_ns", "MS", 0, SCALED(NS_PER_MS, 2)),
+	COLUMN(struct row, event.duration, COL_UINT, "duration_ns", "MS", 0, SCALED(NS_PER_MS, 2),
+	       UNTIL_TIME),
 	COLUMNS_ERROR(struct row, event.error),
 	{},
 };
@@ -49,7 +54,7 @@ static void event(struct job *job, const void *data, size_t size)
 {
 	const struct life_event *life = data;
 
-	job_emit(job, &(struct row){ *life, ends_of(&life->tcp.flow) });
+	job_emit(job, &(struct row){ *life, tcp_ends_of(&life->tcp.flow) });
 }
 
 const struct tool tcplife_tool = {
@@ -63,9 +68,8 @@ const struct tool tcplife_tool = {
 	.bpf = &tcplife_image,
 	.opts = opts,
 	.columns = columns,
-	.state_size = sizeof(struct tcp_options),
-	.stages = { .prepare = tcp_prepare,
-		    .configure = tcp_configure_owners,
-		    .attach = tcp_attach_owners },
+	.state_size = sizeof(struct state),
+	.defaults = &(const struct state){ .tcp.owners = OWNERS_ALWAYS },
+	.parts = PARTS(PART(tcp, struct state, tcp)),
 	.event = event,
 };

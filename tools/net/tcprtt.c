@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/tcprtt.h"
-#include "common/run/tcp.h"
+#include "bpf/abi/tcprtt.h"
+#include "tools/net/lib/tcp.h"
 
 struct state {
 	struct tcp_options tcp;
@@ -15,11 +15,11 @@ struct row {
 BPF_IMAGE(tcprtt);
 
 static const struct opt opts[] = {
-	OPT_PORTS('p', "lport", lports, "only these local ports"),
-	OPT_PORTS('P', "rport", rports, "only these remote ports"),
-	OPT_ADDRESS('a', "laddr", laddr, "only this local address"),
-	OPT_ADDRESS('A', "raddr", raddr, "only this remote address"),
-	OPTS_TCP,
+	OPT_PORTS('p', "lport", struct state, tcp.filter.lports, "only these local ports"),
+	OPT_PORTS('P', "rport", struct state, tcp.filter.rports, "only these remote ports"),
+	OPT_ADDRESS('a', "laddr", struct state, tcp.filter.laddr, "only this local address"),
+	OPT_ADDRESS('A', "raddr", struct state, tcp.filter.raddr, "only this remote address"),
+	OPTS_TCP(struct state, tcp),
 	OPT_FLAG('b', "byladdr", struct state, config.by_laddr,
 		 "one histogram for each local address"),
 	OPT_FLAG('B', "byraddr", struct state, config.by_raddr, "one for each remote address"),
@@ -52,30 +52,23 @@ static int prepare(struct job *job)
 	struct state *state = job->state;
 
 	job->keyed = state->keyed = state->config.by_laddr || state->config.by_raddr;
-	return tcp_prepare(job);
+	return 0;
 }
 
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
 	const struct flow_filter *filter = &state->tcp.filter;
-	/* Only a scope needs to know the owners. */
-	int err = job_scope(job)->config.narrowed ? tcp_configure_owners(job) : tcp_configure(job);
 
 	state->config.needs_flow = state->keyed || filter->family || filter->netns ||
 				   filter->laddr.given || filter->raddr.given ||
 				   filter->lports.given || filter->rports.given;
-	return err ?: probe_configure(&job->probe, &state->config);
-}
-
-static int attach(struct job *job)
-{
-	return job_scope(job)->config.narrowed ? tcp_attach_owners(job) : 0;
+	return object_configure(&job->object, &state->config);
 }
 
 static void describe(struct job *job, const void *key, void *row)
 {
-	((struct row *)row)->ends = ends_of(key);
+	((struct row *)row)->ends = tcp_ends_of(key);
 }
 
 const struct tool tcprtt_tool = {
@@ -92,7 +85,9 @@ const struct tool tcprtt_tool = {
 	.columns = columns,
 	.unit = UNIT_NS,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare, .configure = configure, .attach = attach },
+	.defaults = &(const struct state){ .tcp.owners = OWNERS_IF_SCOPED },
+	.parts = PARTS(PART(tcp, struct state, tcp)),
+	.stages = { .prepare = prepare, .configure = configure },
 	.describe = describe,
 	.key_size = sizeof(struct flow),
 	.row_size = sizeof(struct row),

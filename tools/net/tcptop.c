@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/tcptop.h"
-#include "common/run/tcp.h"
+#include "bpf/abi/tcptop.h"
+#include "tools/net/lib/tcp.h"
 
 enum order {
 	BY_ALL,
@@ -26,7 +26,7 @@ static const char *const orders[] = { "all", "sent", "received", NULL };
 static const struct opt opts[] = {
 	OPT_CHOICE('s', "sort", "ORDER", struct state, order, orders,
 		   "by all bytes, or by those sent or received"),
-	OPTS_TCP,
+	OPTS_TCP(struct state, tcp),
 	OPT_BCC_CGROUP,
 	OPTS_BCC_MAPS,
 	{},
@@ -54,12 +54,7 @@ static const struct example examples[] = {
 
 static int read_meters(struct job *job)
 {
-	return probe_visit_sockets(&job->probe, "read_meters_required");
-}
-
-static int attach(struct job *job)
-{
-	return tcp_attach_owners(job) ?: read_meters(job);
+	return object_visit_sockets(&job->object, PROG_read_meters_required);
 }
 
 static u64 tabulate(struct job *job, const void *key, const void *value, void *tabulated)
@@ -68,7 +63,7 @@ static u64 tabulate(struct job *job, const void *key, const void *value, void *t
 	struct row *row = tabulated;
 
 	row->key = *(const struct tcptop_key *)key;
-	row->ends = ends_of(&row->key.flow);
+	row->ends = tcp_ends_of(&row->key.flow);
 	row->traffic = *(const struct traffic *)value;
 	return (state->order != BY_RECEIVED ? row->traffic.tx_bytes : 0) +
 	       (state->order != BY_SENT ? row->traffic.rx_bytes : 0);
@@ -81,16 +76,17 @@ const struct tool tcptop_tool = {
 	.subject = "TCP bytes",
 	.if_empty =
 		"only payload counts, and only of sockets that a process holds, not the kernel's own, such as NFS's",
+	.if_full =
+		"a connection that found no room counts as one loss, whatever it moved from then on",
 	.examples = examples,
 	.shape = &top_shape,
 	.bpf = &tcptop_image,
 	.opts = opts,
 	.columns = columns,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = tcp_prepare,
-		    .configure = tcp_configure_owners,
-		    .attach = attach,
-		    .flush = read_meters },
+	.defaults = &(const struct state){ .tcp.owners = OWNERS_ALWAYS },
+	.parts = PARTS(PART(tcp, struct state, tcp)),
+	.stages = { .attach = read_meters, .flush = read_meters },
 	.tabulate = tabulate,
 	.key_size = sizeof(struct tcptop_key),
 	.row_size = sizeof(struct row),

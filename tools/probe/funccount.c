@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/funccount.h"
-#include "common/run/probes.h"
-#include "common/trace/generation.h"
+#include "bpf/abi/funccount.h"
+#include "common/loader/generation.h"
+#include "tools/lib/probes.h"
 
 struct state {
 	struct probes probes;
@@ -16,9 +16,10 @@ struct row {
 BPF_IMAGE(funccount);
 
 static const struct opt opts[] = {
-	OPT_PROBES_REGEX('r'),
+	OPT_PROBES_REGEX('r', struct state, probes),
 	OPT_PROBES_CPU(struct state, cpu),
-	OPT_PROBES_MAX,
+	OPT_PROBES_MAX(struct state, probes),
+	OPT_PROBES_FOLLOW(struct state, probes),
 	OPT_ALIAS('d', NULL, "duration"),
 	OPT_ALIAS('D', NULL, "debug"),
 	{},
@@ -42,21 +43,20 @@ static int configure(struct job *job)
 {
 	struct state *state = job->state;
 	struct funccount_config config = { state->cpu.given ? state->cpu.value : ANY_CPU };
-	int err = probes_configure(job);
 
-	probe_resize(&job->probe, "counts", 2 * dict_len(&state->probes.targets.names));
-	return err ?: probe_configure(&job->probe, &config);
+	object_resize(&job->object, MAP_counts, 2 * probes_capacity(&state->probes));
+	return object_configure(&job->object, &config);
 }
 
 static int report(struct job *job)
 {
-	const struct targets *targets = &((struct state *)job->state)->probes.targets;
+	const struct attach_points *points = &((struct state *)job->state)->probes.points;
 	int err = 0;
 
-	for (u32 id = 0; !err && id < dict_len(&targets->names); id++) {
-		struct row row = { targets_name(targets, id) };
+	for (u32 id = 0; !err && id < dict_len(&points->names); id++) {
+		struct row row = { attach_points_name(points, id) };
 
-		err = generation_take_sum(&job->probe, "counts", 2 * id + job->generation,
+		err = generation_take_sum(&job->object, MAP_counts, 2 * id + job->generation,
 					  &row.count);
 		if (row.count)
 			job_add_row(job, &row, row.count);
@@ -79,9 +79,6 @@ const struct tool funccount_tool = {
 	.columns = columns,
 	.state_size = sizeof(struct state),
 	.row_size = sizeof(struct row),
-	.stages = { .prepare = probes_prepare,
-		    .configure = configure,
-		    .attach = probes_attach,
-		    .report = report,
-		    .release = probes_release },
+	.parts = PARTS(PART(probes, struct state, probes)),
+	.stages = { .configure = configure, .report = report },
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/funclatency.h"
-#include "common/run/probes.h"
+#include "bpf/abi/funclatency.h"
+#include "tools/lib/probes.h"
 
 struct state {
 	struct probes probes;
@@ -20,10 +20,11 @@ static const struct opt opts[] = {
 	OPT_FLAG('u', "microseconds", struct state, microseconds,
 		 "rows in microseconds, not nanoseconds"),
 	OPT_FLAG('m', "milliseconds", struct state, milliseconds, "rows in milliseconds"),
-	OPT_FLAG('k', "kprobes", struct state, probes.targets.avoids_fentry,
+	OPT_FLAG('k', "kprobes", struct state, probes.points.avoids_fentry,
 		 "use kprobes, even where fentry works"),
-	OPT_PROBES_REGEX('r'),
-	OPT_PROBES_MAX,
+	OPT_PROBES_REGEX('r', struct state, probes),
+	OPT_PROBES_MAX(struct state, probes),
+	OPT_PROBES_FOLLOW(struct state, probes),
 	OPT_REFUSED('l', "level", "calls are timed at every level of nesting"),
 	OPT_ALIAS('d', NULL, "duration"),
 	OPT_BCC_CGROUP,
@@ -52,26 +53,26 @@ static int prepare(struct job *job)
 		return fail(EUSAGE, "-u and -m both set the unit: give one");
 	state->probes.with_returns = true;
 	job->keyed = state->config.per_function;
-	return probes_prepare(job);
+	return 0;
 }
 
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
 
-	job->probe.runtime.hist_scale = state->milliseconds   ? NS_PER_MS
-					: state->microseconds ? NS_PER_US
-							      : 1;
-	return probes_configure(job) ?: probe_configure(&job->probe, &state->config);
+	job->object.load_config.hist_scale = state->milliseconds   ? NS_PER_MS
+					     : state->microseconds ? NS_PER_US
+								   : 1;
+	return object_configure(&job->object, &state->config);
 }
 
 /* A histogram of several functions has no one name. */
 static void describe(struct job *job, const void *key, void *row)
 {
-	const struct targets *targets = &((struct state *)job->state)->probes.targets;
+	const struct attach_points *points = &((struct state *)job->state)->probes.points;
 
-	if (job->keyed || dict_len(&targets->names) == 1)
-		((struct row *)row)->function = targets_name(targets, *(const u64 *)key);
+	if (job->keyed || dict_len(&points->names) == 1)
+		((struct row *)row)->function = attach_points_name(points, *(const u64 *)key);
 }
 
 const struct tool funclatency_tool = {
@@ -92,9 +93,6 @@ const struct tool funclatency_tool = {
 	.key_size = sizeof(u64),
 	.row_size = sizeof(struct row),
 	.describe = describe,
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .attach = probes_attach,
-		    .conclude = probes_conclude,
-		    .release = probes_release },
+	.parts = PARTS(PART(probes, struct state, probes)),
+	.stages = { .prepare = prepare, .configure = configure },
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/funccount.h"
-#include "common/run/probes.h"
+#include "bpf/abi/funccount.h"
 #include "common/run/stacks.h"
+#include "tools/lib/probes.h"
 
 struct state {
 	struct probes probes;
@@ -12,12 +12,13 @@ struct state {
 BPF_IMAGE(stackcount);
 
 static const struct opt opts[] = {
-	OPT_PROBES_REGEX('r'),
+	OPT_PROBES_REGEX('r', struct state, probes),
 	OPT_PROBES_CPU(struct state, cpu),
 	OPT_FLAG('T', "timestamp", struct state, timestamp, "print the time above each report"),
 	OPT_FLAG('P', "perpid", struct state, per_process,
 		 "no change: processes are always told apart"),
-	OPT_PROBES_MAX,
+	OPT_PROBES_MAX(struct state, probes),
+	OPT_PROBES_FOLLOW(struct state, probes),
 	OPT_ALIAS('D', NULL, "duration"),
 	OPT_ALIAS('v', "verbose", "offset"),
 	{},
@@ -33,15 +34,16 @@ static const struct example examples[] = {
 static int prepare(struct job *job)
 {
 	job->view.timestamp = ((struct state *)job->state)->timestamp;
-	return probes_prepare(job);
+	return 0;
 }
 
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
-	struct funccount_config config = { state->cpu.given ? state->cpu.value : ANY_CPU };
+	struct funccount_config config = { state->cpu.given ? state->cpu.value : ANY_CPU,
+					   job->view.style.by_thread };
 
-	return probes_configure(job) ?: probe_configure(&job->probe, &config);
+	return object_configure(&job->object, &config);
 }
 
 const struct tool stackcount_tool = {
@@ -60,8 +62,6 @@ const struct tool stackcount_tool = {
 	.trial = PROBES_TRIAL,
 	.buffer_size = PROBES_STACK_RING_SIZE,
 	.state_size = sizeof(struct state),
-	.stages = { .prepare = prepare,
-		    .configure = configure,
-		    .attach = probes_attach,
-		    .release = probes_release },
+	.parts = PARTS(PART(probes, struct state, probes)),
+	.stages = { .prepare = prepare, .configure = configure },
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/capable.h"
-#include "common/out/cell.h"
+#include "bpf/abi/capable.h"
+#include "common/record/cell.h"
 #include "common/run/stacks.h"
 #include "common/sys/names.h"
 
@@ -49,10 +49,10 @@ static const struct column columns[] = {
 	       SHOWN_IF(struct state, extra)),
 	COLUMN_COMM(struct row, event.header),
 	COLUMN(struct row, event.capability, COL_UINT, "cap", "CAP", -3),
-	COLUMN(struct row, name, COL_STRING, "cap_name", "NAME", -22),
+	COLUMN(struct row, name, COL_STRING, "cap_name", "NAME", -22, IN_NAME(" ")),
 	COLUMN(struct row, shown_audit, COL_UINT, NULL, "AUDIT", -5),
 	COLUMN(struct row, audit, COL_CELL, "audit", NULL, 0),
-	COLUMN(struct row, verdict, COL_STRING, "verdict", "VERDICT", -7),
+	COLUMN(struct row, verdict, COL_STRING, "verdict", "VERDICT", -7, IN_NAME(" ")),
 	COLUMN(struct row, shown_in_setid, COL_UINT, NULL, "INSETID", 0,
 	       SHOWN_IF(struct state, extra)),
 	COLUMN(struct row, in_setid, COL_CELL, "insetid", NULL, 0),
@@ -76,13 +76,13 @@ static int prepare(struct job *job)
 	return 0;
 }
 
-static int choose_hooks(struct job *job, const struct capable_config *config)
+static int choose_programs(struct job *job, const struct capable_config *config)
 {
 	static const char *const function[] = { "cap_capable", NULL };
 
 	if (kernel_has_tracepoint(job_kernel(job), "cap_capable")) {
-		probe_enable(&job->probe, "checked", true);
-		probe_drop_task_state(&job->probe, "checks");
+		object_enable(&job->object, PROG_checked, true);
+		object_drop_task_state(&job->object, MAP_checks_storage);
 		if (!config->unaudited)
 			job_note(
 				job,
@@ -90,8 +90,8 @@ static int choose_hooks(struct job *job, const struct capable_config *config)
 		return 0;
 	}
 	/* The later probe runs first, and so sees the stack before the return probe alters it. */
-	if (probe_enable_kprobe(&job->probe, "returned", function) &&
-	    probe_enable_kprobe(&job->probe, "entered", function))
+	if (object_enable_kprobe(&job->object, PROG_returned, function) &&
+	    object_enable_kprobe(&job->object, PROG_entered, function))
 		return 0;
 	return with_fix(
 		fail(EOPNOTSUPP,
@@ -110,11 +110,11 @@ static int configure(struct job *job)
 			return fail(
 				ENOENT,
 				"-u cgroup needs cgroup v2, or v1's cpu hierarchy, to be mounted");
-		config->hierarchy = hierarchy_for_bpf(mount, job_kernel(job));
+		config->hierarchy = scope_hierarchy_for_bpf(mount, job_kernel(job));
 	} else if (config->unique_by == NOT_UNIQUE) {
-		probe_resize(&job->probe, "seen", 1);
+		object_resize(&job->object, MAP_seen, 1);
 	}
-	return choose_hooks(job, config) ?: probe_configure(&job->probe, config);
+	return choose_programs(job, config) ?: object_configure(&job->object, config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -141,6 +141,7 @@ const struct tool capable_tool = {
 	.cost = "runs for each check, which includes most mappings of memory. Stacks cost microseconds each.",
 	.subject = "capability checks",
 	.if_empty = "the kernel checks a capability only where ordinary permissions do not suffice",
+	.if_full = "some checks are shown more than once; raise --map-size",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &capable_image,

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <limits.h>
 
-#include "bpf/execsnoop.h"
+#include "bpf/abi/execsnoop.h"
 #include "common/base/escape.h"
-#include "common/out/cell.h"
+#include "common/record/cell.h"
 #include "common/run/tool.h"
-#include "common/trace/syscalls.h"
+#include "tools/lib/syscalls.h"
 
 struct state {
 	bool failures, quote;
@@ -31,7 +31,7 @@ static const struct opt opts[] = {
 	OPT_NUMBER('P', "ppid", "PID", struct state, ppid, INT_MAX,
 		   "only children of this process"),
 	OPT_UINT(0, "max-args", "N", struct state, max_args, 1, UINT_MAX,
-		 "cut after this many arguments"),
+		 "truncate after this many arguments"),
 	OPT_FLAG('q', "quote", struct state, quote,
 		 "quote every argument, not only those that need it"),
 	OPT_FLAG('T', "time", struct state, clock, "add the time of day"),
@@ -58,7 +58,7 @@ static const struct column columns[] = {
 	COLUMN(struct row, result, COL_STRING, NULL, "RET", 3, HIDDEN_IF(struct state, failures)),
 	COLUMN(struct row, result, COL_STRING, NULL, "RET", 7, SHOWN_IF(struct state, failures)),
 	COLUMN(struct row, command_line, COL_STRING, NULL, "ARGS", 0),
-	COLUMN(struct row, filename, COL_STRING, "filename", NULL, 0),
+	COLUMN(struct row, filename, COL_STRING, "filename", NULL, 0, IN_NAME(" exec ")),
 	COLUMN(struct row, args, COL_WORDS, "args", NULL, 0),
 	COLUMN(struct row, event.truncated, COL_BOOL, "truncated", NULL, 0),
 	COLUMNS_ERROR(struct row, event.error),
@@ -74,8 +74,8 @@ static const struct example examples[] = {
 };
 
 static const struct syscall_kind calls[] = {
-	{ CALL_EXECVE, "execve" },
-	{ CALL_EXECVEAT, "execveat" },
+	{ SYSCALL_EXECVE, "execve" },
+	{ SYSCALL_EXECVEAT, "execveat" },
 	{},
 };
 
@@ -85,15 +85,17 @@ static int configure(struct job *job)
 	struct execsnoop_config config = { .ppid = state->ppid.value,
 					   .by_ppid = state->ppid.given };
 
-	probe_enable(&job->probe, "failed", state->failures);
-	return probe_select_syscalls(&job->probe, calls) ?: probe_configure(&job->probe, &config);
+	job->has_other_filter = state->name.given || state->line.given;
+	object_enable(&job->object, PROG_failed, state->failures);
+	return object_select_syscalls(&job->object, calls)
+		       ?: object_configure(&job->object, &config);
 }
 
 static void keep_first_args(struct row *row, u32 count)
 {
 	struct words rest = row->args, word;
 
-	while (count-- && words_next(&rest, &word))
+	while (count-- && cell_words_next(&rest, &word))
 		;
 	row->args.size -= rest.size;
 	row->event.truncated |= rest.size > 0;
@@ -107,13 +109,13 @@ static const char *quote_command_line(struct state *state, const struct row *row
 {
 	struct buf *line = &state->command_line;
 	struct words rest = row->args, word = {};
-	bool has_first = words_next(&rest, &word) && word.size < row->args.size;
+	bool has_first = cell_words_next(&rest, &word) && word.size < row->args.size;
 
 	line->len = 0;
 	if (!has_first || row->event.error || streq(base_name(word.data), base_name(row->filename)))
 		word = (struct words){ row->filename, strlen(row->filename) };
 	escape_shell(line, word.data, word.size, state->quote);
-	while (words_next(&rest, &word)) {
+	while (cell_words_next(&rest, &word)) {
 		buf_putc(line, ' ');
 		escape_shell(line, word.data, word.size, state->quote);
 	}

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "bpf/exitsnoop.h"
+#include "bpf/abi/exitsnoop.h"
 #include "common/run/tool.h"
 #include "common/sys/names.h"
 
@@ -47,9 +47,9 @@ static const struct column columns[] = {
 	COLUMN(struct row, event.uid, COL_UINT, "uid", NULL, 0),
 	COLUMN(struct row, event.age, COL_UINT, "age_ns", "AGE(s)", -7, SCALED(NS_PER_SEC, 2)),
 	COLUMN(struct row, outcome, COL_CHARS, NULL, "EXIT_CODE", 0),
-	COLUMN(struct row, code, COL_UINT, "exit_code", NULL, 0),
+	COLUMN(struct row, code, COL_UINT, "exit_code", NULL, 0, IN_NAME(" exit ")),
 	COLUMN(struct row, signal, COL_UINT, "signal", NULL, 0),
-	COLUMN(struct row, signal_name, COL_STRING, "signal_name", NULL, 0),
+	COLUMN(struct row, signal_name, COL_STRING, "signal_name", NULL, 0, IN_NAME(" killed by ")),
 	COLUMN(struct row, core_dumped, COL_BOOL, "core_dumped", NULL, 0),
 	{},
 };
@@ -72,7 +72,7 @@ static int prepare(struct job *job)
 
 static int configure(struct job *job)
 {
-	return probe_configure(&job->probe, &((struct state *)job->state)->config);
+	return object_configure(&job->object, &((struct state *)job->state)->config);
 }
 
 static void event(struct job *job, const void *data, size_t size)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/mountsnoop.h"
+#include "bpf/abi/mountsnoop.h"
 #include "common/run/tool.h"
-#include "common/sys/call_text.h"
-#include "common/trace/calls.h"
+#include "common/syscall/syscall_text.h"
+#include "tools/proc/lib/syscall_plans.h"
 
 struct state {
 	bool clock, parent;
-	struct call_text text;
+	struct syscall_text text;
 };
 
 struct row {
@@ -38,10 +38,10 @@ static const struct column columns[] = {
 	       SHOWN_IF(struct state, parent)),
 	COLUMN(struct row, event.mount_namespace, COL_UINT, "mntns", "MNT_NS", -11),
 	COLUMN(struct row, line, COL_STRING, NULL, "CALL", 0),
-	COLUMN(struct row, syscall, COL_STRING, "syscall", NULL, 0),
+	COLUMN(struct row, syscall, COL_STRING, "syscall", NULL, 0, IN_NAME(" ")),
 	COLUMN(struct row, args, COL_WORDS, "args", NULL, 0),
 	COLUMN(struct row, source, COL_STRING, "source", NULL, 0),
-	COLUMN(struct row, target, COL_STRING, "target", NULL, 0),
+	COLUMN(struct row, target, COL_STRING, "target", NULL, 0, IN_NAME(" ")),
 	COLUMN(struct row, fstype, COL_STRING, "fstype", NULL, 0),
 	COLUMN(struct row, options, COL_STRING, "options", NULL, 0),
 	COLUMN(struct row, truncated, COL_BOOL, "truncated", NULL, 0),
@@ -56,7 +56,7 @@ static const struct example examples[] = {
 };
 
 /* Which argument is what, counting from 1. */
-static const struct mount_call {
+static const struct mount_syscall {
 	const char *name;
 	u8 source, target, fstype, options;
 } calls[] = {
@@ -80,22 +80,22 @@ static int configure(struct job *job)
 
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
 		syscall_filter_add(&wanted, calls[i].name, true);
-	return probe_plan_calls(&job->probe, &wanted, NULL);
+	return object_plan_syscalls(&job->object, &wanted, NULL);
 }
 
-static const char *value_at(const struct call_text *text, u8 position)
+static const char *value_at(const struct syscall_text *text, u8 position)
 {
 	return position ? text->values[position - 1] : NULL;
 }
 
 static void event(struct job *job, const void *data, size_t size)
 {
-	struct call_text *text = &((struct state *)job->state)->text;
+	struct syscall_text *text = &((struct state *)job->state)->text;
 	const struct mount_event *event = data;
 	struct row row = { .event = *event, .syscall = text->name };
 
-	call_decode(text, &event->base.call, (const char *)(event + 1), size - sizeof(*event));
-	for (const struct mount_call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
+	syscall_decode(text, &event->base.call, (const char *)(event + 1), size - sizeof(*event));
+	for (const struct mount_syscall *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
 		if (streq(call->name, text->name)) {
 			row.source = value_at(text, call->source);
 			row.target = value_at(text, call->target);
@@ -112,16 +112,16 @@ static void event(struct job *job, const void *data, size_t size)
 
 static int release(struct job *job)
 {
-	call_text_free(&((struct state *)job->state)->text);
+	syscall_text_free(&((struct state *)job->state)->text);
 	return 0;
 }
 
 const struct tool mountsnoop_tool = {
 	.name = "mountsnoop",
-	.summary = "every call that mounts, unmounts or changes a mount",
+	.summary = "every syscall that mounts, unmounts or changes a mount",
 	.cost = "runs briefly at the end of every system call on the host.",
 	.subject = "mount calls",
-	.if_empty = "mounts that come by propagation, or go with their namespace, take no call",
+	.if_empty = "mounts that come by propagation, or go with their namespace, take no syscall",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &mountsnoop_image,

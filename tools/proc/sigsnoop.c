@@ -2,12 +2,12 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "bpf/sigsnoop.h"
-#include "common/out/cell.h"
+#include "bpf/abi/sigsnoop.h"
+#include "common/record/cell.h"
 #include "common/run/tool.h"
 #include "common/sys/names.h"
-#include "common/sys/syscalls.h"
-#include "common/trace/syscalls.h"
+#include "common/syscall/syscalls.h"
+#include "tools/lib/syscalls.h"
 
 struct state {
 	struct sigsnoop_config config;
@@ -40,11 +40,11 @@ static int opt_parse_signals(const struct opt *opt, const char *text, void *fiel
 }
 
 static const struct opt opts[] = {
-	OPT_FLAG('k', "kill", struct state, config.only_calls,
+	OPT_FLAG('k', "kill", struct state, config.only_syscalls,
 		 "only what kill() and its relatives send; killsnoop is this"),
 	OPT_FLAG('x', "failed", struct state, config.only_failed, "only failures"),
 	OPT('s', "signal", "LIST", signals, struct state, config,
-	    "only these signals, by number or name"),
+	    "only these signals, by number or name", .adds_up = true),
 	OPT_UINT('T', "tpid", "PID", struct state, config.receiver, 1, INT_MAX,
 		 "only signals to this process or thread"),
 	OPT_FLAG(0, "received", struct state, config.scope_on_receiver,
@@ -60,11 +60,11 @@ static const struct column columns[] = {
 	COLUMN(struct row, event.signal, COL_INT, "signal", "SIG", -4,
 	       HIDDEN_IF(struct state, names)),
 	COLUMN(struct row, shown_signal, COL_CHARS, NULL, "SIG", -9, SHOWN_IF(struct state, names)),
-	COLUMN(struct row, signal_name, COL_STRING, "signal_name", NULL, 0),
+	COLUMN(struct row, signal_name, COL_STRING, "signal_name", NULL, 0, IN_NAME(" ")),
 	COLUMN(struct row, shown_target, COL_CELL, NULL, "TPID", -7),
 	COLUMN(struct row, tpid, COL_UINT, "tpid", NULL, 0),
 	COLUMN(struct row, ttid, COL_UINT, "ttid", NULL, 0),
-	COLUMN(struct row, tcomm, COL_STRING, "tcomm", "TCOMM", -16),
+	COLUMN(struct row, tcomm, COL_STRING, "tcomm", "TCOMM", -16, IN_NAME(" to ")),
 	COLUMN(struct row, result, COL_STRING, NULL, "RESULT", 0),
 	COLUMN(struct row, syscall, COL_STRING, "syscall", NULL, 0),
 	COLUMN(struct row, target, COL_CELL, "target", NULL, 0),
@@ -82,10 +82,10 @@ static const struct example examples[] = {
 };
 
 static const struct syscall_kind calls[] = {
-	{ CALL_KILL, "kill rt_sigqueueinfo" },
-	{ CALL_TKILL, "tkill" },
-	{ CALL_TGKILL, "tgkill rt_tgsigqueueinfo" },
-	{ CALL_PIDFD, "pidfd_send_signal" },
+	{ SYSCALL_KILL, "kill rt_sigqueueinfo" },
+	{ SYSCALL_TKILL, "tkill" },
+	{ SYSCALL_TGKILL, "tgkill rt_tgsigqueueinfo" },
+	{ SYSCALL_PIDFD, "pidfd_send_signal" },
 	{},
 };
 
@@ -108,15 +108,16 @@ static int configure(struct job *job)
 {
 	struct sigsnoop_config *config = &((struct state *)job->state)->config;
 
-	config->only_calls |= streq(job->view.tool, "killsnoop");
-	if (!config->only_calls)
-		probe_enable_available(&job->probe, "interrupt_", job_kernel(job));
-	probe_enable(&job->probe, "returned", !config->scope_on_receiver);
+	config->only_syscalls |= streq(job->view.tool, "killsnoop");
+	if (!config->only_syscalls)
+		object_enable_available(&job->object, PROGS_interrupt, job_kernel(job));
+	object_enable(&job->object, PROG_returned, !config->scope_on_receiver);
 	if (config->scope_on_receiver && (config->only_failed || config->signal_zero))
 		job_note(
 			job,
 			"a refused call or signal 0 has no receiver, so --received leaves it out: use -T PID");
-	return probe_select_syscalls(&job->probe, calls) ?: probe_configure(&job->probe, config);
+	return object_select_syscalls(&job->object, calls)
+		       ?: object_configure(&job->object, config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -134,7 +135,7 @@ static void event(struct job *job, const void *data, size_t size)
 		.result = event->error ? errno_name(event->error) : "0",
 	};
 
-	if (event->kind && event->kind != CALL_PIDFD)
+	if (event->kind && event->kind != SYSCALL_PIDFD)
 		row.target = (struct cell){ CELL_INT, .sint = event->target };
 	/* A group reads the same in every namespace; a pid from another would mislead. */
 	if (event->tpid || event->ttid)

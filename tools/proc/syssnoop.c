@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "bpf/syssnoop.h"
-#include "common/out/cell.h"
-#include "common/run/syscall_options.h"
+#include "bpf/abi/syssnoop.h"
+#include "common/record/cell.h"
 #include "common/run/tool.h"
-#include "common/sys/call_text.h"
-#include "common/trace/calls.h"
+#include "common/syscall/syscall_text.h"
+#include "tools/proc/lib/syscall_options.h"
+#include "tools/proc/lib/syscall_plans.h"
 
 struct state {
 	struct syssnoop_config config;
 	struct syscall_filter wanted, skipped;
 	bool clock;
-	struct call_text text;
+	struct syscall_text text;
 };
 
 struct row {
 	struct syssnoop_event event;
-	const char *syscall, *abi, *line, *path;
+	const char *syscall, *abi, *line, *path, *socket;
 	struct words args;
 	struct cell result;
 	s32 error;
@@ -25,12 +25,12 @@ struct row {
 BPF_IMAGE(syssnoop);
 
 static const struct opt opts[] = {
-	OPT_SYSCALLS('s', "syscall", struct state, wanted, "only these calls"),
-	OPT_SYSCALLS(0, "exclude", struct state, skipped, "all but these calls"),
-	OPT_FLAG('x', "failed", struct state, config.only_failed, "only calls that fail"),
+	OPT_SYSCALLS('s', "syscall", struct state, wanted, "only these syscalls"),
+	OPT_SYSCALLS(0, "exclude", struct state, skipped, "all but these syscalls"),
+	OPT_FLAG('x', "failed", struct state, config.only_failed, "only syscalls that fail"),
 	OPT_ERRNO(struct state, config.error),
 	OPT_THRESHOLD('m', "min-duration", "MS", struct state, config.min_duration, "ms",
-		      "only calls that take this long: 10, 250us, 2s"),
+		      "only syscalls that take this long: 10, 250us, 2s"),
 	OPT_FLAG('T', "time", struct state, clock, "add the time of day"),
 	{},
 };
@@ -40,14 +40,15 @@ static const struct column columns[] = {
 	COLUMN(struct row, event.base.header.time, COL_ELAPSED, NULL, "TIME(s)", -9, .decimals = 6),
 	COLUMN_COMM(struct row, event.base.header),
 	COLUMN(struct row, event.base.header.tid, COL_UINT, NULL, "TID", -7),
-	COLUMN(struct row, syscall, COL_STRING, "syscall", NULL, 0),
+	COLUMN(struct row, syscall, COL_STRING, "syscall", NULL, 0, IN_NAME(" ")),
 	COLUMN(struct row, abi, COL_STRING, "abi", NULL, 0),
 	COLUMN(struct row, args, COL_WORDS, "args", NULL, 0),
 	COLUMN(struct row, path, COL_STRING, "path", NULL, 0),
+	COLUMN(struct row, socket, COL_STRING, "socket", NULL, 0),
 	COLUMN(struct row, result, COL_CELL, "result", NULL, 0),
 	COLUMNS_ERROR(struct row, error),
 	COLUMN(struct row, event.duration, COL_UINT, "duration_ns", "LAT(ms)", 9,
-	       SCALED(NS_PER_MS, 3)),
+	       SCALED(NS_PER_MS, 3), FROM_TIME),
 	COLUMN(struct row, line, COL_STRING, NULL, "CALL", 0),
 	COLUMN(struct row, event.ongoing, COL_BOOL, "ongoing", NULL, 0),
 	COLUMN(struct row, event.began_earlier, COL_BOOL, "began_earlier", NULL, 0),
@@ -56,9 +57,9 @@ static const struct column columns[] = {
 };
 
 static const struct example examples[] = {
-	{ "-- ls /", "every call of a command and its descendants" },
+	{ "-- ls /", "every syscall of a command and its descendants" },
 	{ "-p 812 --duration 1", "what a process does, or is stuck in" },
-	{ "-m 10 --exclude futex,epoll_wait --unit nginx", "a service's slow calls" },
+	{ "-m 10 --exclude futex,epoll_wait --unit nginx", "a service's slow syscalls" },
 	{ "-x --count-by comm,syscall,error,path", "what fails most" },
 	{},
 };
@@ -77,10 +78,10 @@ static int configure(struct job *job)
 
 	state->config.by_name =
 		syscall_filter_any(&state->wanted) || syscall_filter_any(&state->skipped);
-	probe_enable(&job->probe, "find_blocked", true);
-	probe_enable(&job->probe, "send_ongoing", !state->config.only_failed);
-	return probe_plan_calls(&job->probe, &state->wanted, &state->skipped)
-		       ?: probe_configure(&job->probe, &state->config);
+	object_enable(&job->object, PROG_find_blocked, true);
+	object_enable(&job->object, PROG_send_ongoing, !state->config.only_failed);
+	return object_plan_syscalls(&job->object, &state->wanted, &state->skipped)
+		       ?: object_configure(&job->object, &state->config);
 }
 
 static void read_events(void *job)
@@ -90,17 +91,17 @@ static void read_events(void *job)
 
 static int begin(struct job *job)
 {
-	long size = probe_iterate(&job->probe, "find_blocked", NULL, NULL);
+	long size = object_iterate(&job->object, PROG_find_blocked, NULL, NULL);
 
 	return (int)MIN(size, 0);
 }
 
-static int sweep(struct job *job)
+static int emit_unfinished(struct job *job)
 {
 	const struct state *state = job->state;
 	long size = state->config.only_failed
 			    ? 0
-			    : probe_iterate(&job->probe, "send_ongoing", read_events, job);
+			    : object_iterate(&job->object, PROG_send_ongoing, read_events, job);
 
 	read_events(job);
 	return (int)MIN(size, 0);
@@ -108,12 +109,12 @@ static int sweep(struct job *job)
 
 static void event(struct job *job, const void *data, size_t size)
 {
-	struct call_text *text = &((struct state *)job->state)->text;
+	struct syscall_text *text = &((struct state *)job->state)->text;
 	const struct syssnoop_event *event = data;
-	const struct call_record *call = &event->base.call;
+	const struct syscall_record *call = &event->base.call;
 	struct row row = { .event = *event, .abi = syscall_abi_name(call->abi) };
 
-	call_decode(text, call, (const char *)(event + 1), size - sizeof(*event));
+	syscall_decode(text, call, (const char *)(event + 1), size - sizeof(*event));
 	if (event->ongoing)
 		buf_puts(&text->line, " [ongoing]");
 	if (event->began_earlier)
@@ -124,6 +125,7 @@ static void event(struct job *job, const void *data, size_t size)
 	row.line = buf_str(&text->line);
 	row.args = (struct words){ text->args.data, text->args.len };
 	row.path = text->path;
+	row.socket = text->socket.len ? buf_str(&text->socket) : NULL;
 	row.error = text->error;
 	row.truncated = text->truncated;
 	job_emit(job, &row);
@@ -131,7 +133,7 @@ static void event(struct job *job, const void *data, size_t size)
 
 static int release(struct job *job)
 {
-	call_text_free(&((struct state *)job->state)->text);
+	syscall_text_free(&((struct state *)job->state)->text);
 	return 0;
 }
 
@@ -140,7 +142,7 @@ const struct tool syssnoop_tool = {
 	.summary = "every system call, with its arguments, result and duration",
 	.cost = "runs briefly at both ends of every system call on the host, and for about a microsecond for each that it shows.",
 	.subject = "system calls",
-	.if_empty = "a thread that only computes makes none, and a call must pass every filter",
+	.if_empty = "a thread that only computes makes none, and a syscall must pass every filter",
 	.examples = examples,
 	.shape = &event_shape,
 	.bpf = &syssnoop_image,
@@ -150,7 +152,7 @@ const struct tool syssnoop_tool = {
 	.stages = { .prepare = prepare,
 		    .configure = configure,
 		    .begin = begin,
-		    .sweep = sweep,
+		    .emit_unfinished = emit_unfinished,
 		    .release = release },
 	.event = event,
 	.buffer_size = 32 << 20,

@@ -7,6 +7,7 @@
 
 #include "common/sys/file.h"
 #include "common/sys/kernel_log.h"
+#include "tools/triage/thresholds.h"
 
 #define CORES_SHOWN 8
 #define DEVICES_SHOWN 3
@@ -14,33 +15,96 @@
 #define ERRORS_KEPT 20
 #define ERRORS_AGE (600 * NS_PER_SEC)
 
-/* The columns of /proc/net/dev. */
-enum {
-	RX_BYTES,
-	RX_ERRORS = 2,
-	RX_DROPS,
-	TX_BYTES = 8,
-	TX_ERRORS = 10,
-	TX_DROPS
+static const struct table load_table = {
+	"Load", .form = TABLE_LIST,
+	TABLE_COLUMNS({ "1 minute", "#!" }, { "5 minutes", " #" }, { "15 minutes", " #" },
+		      { "CPUs", " on # CPUs" }, { "Running", "; # running" },
+		      { "In I/O", ", # in I/O" }, { "Switches/s", "; # switches/s" },
+		      { "Forks/s", ", # forks/s" })
 };
 
-/* JSON has every line; people get those with a text. */
-static fact_vec *add_line(struct triage *triage, const char *name, bool first, const char *text)
+static const struct table cpu_table = {
+	"CPU", .form = TABLE_LIST,
+	TABLE_COLUMNS({ "User", "# user" }, { "System", ", # system" }, { "IRQ", ", # irq" },
+		      { "Soft IRQ", ", # softirq!" }, { "Steal", ", # steal!" },
+		      { "I/O wait", ", # iowait!" }, { "Idle", ", # idle!" })
+};
+
+static const struct table core_table = { "Cores, busiest first", .form = TABLE_TILES,
+					 TABLE_COLUMNS({ "CPU", "#" }, { "Busy", " #!" }) };
+
+static const struct table pressure_table = {
+	"Pressure", "How much of the time some task was stalled.", .form = TABLE_LIST,
+	TABLE_COLUMNS({ "CPU", "some task was stalled for CPU #!" }, { "Memory", ", memory #!" },
+		      { "I/O", ", I/O #! of the time" })
+};
+
+static const struct table memory_table = {
+	"Memory", .form = TABLE_LIST,
+	TABLE_COLUMNS({ "Available", "#!" }, { "Total", " of # available" },
+		      { "Major faults/s", "; # major faults/s!" }, { "Swap", "; # swap" },
+		      { "Swap used", "; swap #" }, { "Pages/s in", ", # pages/s in!" },
+		      { "Pages/s out", ", # out" })
+};
+
+static const struct table disk_table = {
+	"Disks", TABLE_COLUMNS({ "Disk", "#:", .is_text = true }, { "Requests/s", " # requests/s" },
+			       { "Mean latency", " of #!" }, { "Read", ", # read" },
+			       { "Written", ", # written" }, { "Busy", ", # busy!" })
+};
+
+static const struct table interface_table = {
+	"Network",
+	TABLE_COLUMNS({ "Interface", "#:", .is_text = true }, { "In", " # in" },
+		      { "Out", ", # out" }, { "Errors", ", # errors!" }, { "Drops", ", # drops!" })
+};
+
+static const struct table tcp_table = {
+	"TCP", .form = TABLE_LIST,
+	TABLE_COLUMNS({ "Opened", "# opened" }, { "Accepted", ", # accepted" },
+		      { "Failed", "; # failed!" }, { "Reset", ", # reset" },
+		      { "Resent", ", # resent!" }, { "Bad", ", # bad!" },
+		      { "Overflowed", ", # overflowed!" })
+};
+
+static const struct table kernel_table = { "Kernel log",
+					   TABLE_COLUMNS({ "", "#! logged in the last ten minutes",
+							   .is_text = true },
+							 { "", "; #:", .is_text = true }),
+					   .form = TABLE_SENTENCE };
+
+static const struct table kernel_error_table = { .truncated = true,
+						 TABLE_COLUMNS({ "", "#", .is_text = true }) };
+
+/* JSON has every line; people get those with a table or a text. */
+static struct line *add_line(struct triage *triage, const char *name, bool first,
+			     const struct table *table)
 {
 	struct line *line = incident_add_line(&triage->incident, SECTION_CHECKLIST, "counters");
 
 	line->label = first ? name : "";
-	line->text = text;
+	line->table = table;
 	fact_text(&line->facts, "name", name);
-	return &line->facts;
+	return line;
 }
 
-static void add_remark(struct triage *triage, const char *label, const char *text)
+static struct line *add_remark(struct triage *triage, const char *label, const char *text)
 {
 	struct line *line = incident_add_line(&triage->incident, SECTION_CHECKLIST, NULL);
 
 	line->label = label;
 	line->text = text;
+	return line;
+}
+
+static void add_count(struct triage *triage, struct line *line, u64 count, bool alarming)
+{
+	line_add_value(line, triage_format(triage, "%llu", count), alarming);
+}
+
+static void add_percent(struct triage *triage, struct line *line, double percent, bool alarming)
+{
+	line_add_value(line, triage_format(triage, "%.0f%%", percent), alarming);
 }
 
 static u64 change(const struct triage *triage, enum counter_file file, const char *name)
@@ -50,12 +114,20 @@ static u64 change(const struct triage *triage, enum counter_file file, const cha
 
 static double rate(const struct triage *triage, u64 count)
 {
-	return percent(count, triage->counters.span_ns) / 100 * NS_PER_SEC;
+	return counters_percent(count, triage->counters.span_ns) / 100 * NS_PER_SEC;
 }
 
-static const char *byte_rate(struct triage *triage, u64 bytes)
+static void add_rate(struct triage *triage, struct line *line, u64 count, double alarming_from)
 {
-	return words(triage, "%s/s", size(triage, (u64)rate(triage, bytes)));
+	line_add_value(line, triage_format(triage, "%.0f", rate(triage, count)),
+		       rate(triage, count) >= alarming_from);
+}
+
+static void add_byte_rate(struct triage *triage, struct line *line, u64 bytes)
+{
+	const char *size = format_size(&triage->incident, (u64)rate(triage, bytes));
+
+	line_add_value(line, triage_format(triage, "%s/s", size), false);
 }
 
 static void write_load(struct triage *triage, size_t cpus)
@@ -67,17 +139,20 @@ static void write_load(struct triage *triage, size_t cpus)
 	u64 switches = change(triage, PROC_STAT, "ctxt"),
 	    forks = change(triage, PROC_STAT, "processes");
 	double loads[3] = { NAN, NAN, NAN };
-	fact_vec *facts;
+	struct line *line = add_line(triage, "load", true, &load_table);
+	fact_vec *facts = &line->facts;
 
 	getloadavg(loads, ARRAY_SIZE(loads));
-	facts = add_line(
-		triage, "load", true,
-		words(triage,
-		      "%.2f %.2f %.2f on %zu CPUs; %llu running, %llu in I/O; %.0f switches/s, %.0f forks/s",
-		      loads[0], loads[1], loads[2], cpus, running, blocked, rate(triage, switches),
-		      rate(triage, forks)));
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		line_add_value(line, triage_format(triage, "%.2f", loads[i]),
+			       !i && loads[i] > ALARMING_LOAD * (double)cpus);
 		fact_real(facts, keys[i], loads[i]);
+	}
+	add_count(triage, line, cpus, false);
+	add_count(triage, line, running, false);
+	add_count(triage, line, blocked, false);
+	add_rate(triage, line, switches, INFINITY);
+	add_rate(triage, line, forks, INFINITY);
 	fact_number(facts, "cpus", cpus);
 	fact_number(facts, "running", running);
 	fact_number(facts, "blocked", blocked);
@@ -96,51 +171,83 @@ static void add_modes(fact_vec *facts, const struct cpu_use *use)
 		fact_real(facts, keys[mode], use->of[mode]);
 }
 
-static void write_cpus(struct triage *triage, const cpu_use_vec *cores)
+static void write_hotplug(struct triage *triage)
 {
-	struct cpu_use all = cpu_use_in_all(&triage->counters);
-	const double *of = all.of;
+	struct buf gone = {}, come = {};
+
+	counters_cpus_not_measured(&triage->counters, &gone, &come);
+	if (gone.len)
+		job_note(triage->job, "the CPU figures leave out %s, which went offline",
+			 buf_str(&gone));
+	if (come.len)
+		job_note(triage->job,
+			 "the CPU figures leave out %s, which came online at the very end",
+			 buf_str(&come));
+	buf_free(&gone);
+	buf_free(&come);
+}
+
+/* The page has every core, and text the busiest and the idlest, on one line. */
+static void write_cores(struct triage *triage, const cpu_use_vec *cores)
+{
 	struct buf text = {};
 
-	add_modes(
-		add_line(
-			triage, "cpu", true,
-			words(triage,
-			      "%.0f%% user, %.0f%% system, %.0f%% irq, %.0f%% softirq, %.0f%% steal, %.0f%% iowait, %.0f%% idle",
-			      of[MODE_USER] + of[MODE_NICE], of[MODE_SYSTEM], of[MODE_IRQ],
-			      of[MODE_SOFTIRQ], of[MODE_STEAL], of[MODE_IOWAIT], of[MODE_IDLE])),
-		&all);
 	for (size_t i = 0; i < cores->len; i++) {
-		fact_vec *facts = add_line(triage, "core", false, NULL);
+		const struct cpu_use *core = &cores->at[i];
+		struct line *line = add_line(triage, "core", false, &core_table);
+		bool alarming = core->busy >= SATURATED_CORE;
 
-		fact_text(facts, "cpu", cores->at[i].name + strlen("cpu"));
-		add_modes(facts, &cores->at[i]);
+		line->page_only = true;
+		line_add_value(line, triage_format(triage, "%s", core->name), false);
+		add_percent(triage, line, core->busy, alarming);
+		fact_text(&line->facts, "cpu", core->name + strlen("cpu"));
+		add_modes(&line->facts, core);
 		if (i < CORES_SHOWN - 1 || i == cores->len - 1)
 			buf_join(&text, i >= CORES_SHOWN ? " ... " : ", ",
-				 words(triage, "%s %.0f%%", cores->at[i].name, cores->at[i].busy));
+				 triage_format(triage, "%s %.0f%%%s", core->name, core->busy,
+					       alarming ? " (!)" : ""));
 	}
-	add_remark(triage, "cores", words(triage, "%s", buf_str(&text)));
+	add_remark(triage, "cores", triage_format(triage, "%s", buf_str(&text)))->text_only = true;
 	buf_free(&text);
+}
+
+static void write_cpus(struct triage *triage)
+{
+	struct line *line = add_line(triage, "cpu", true, &cpu_table);
+	struct cpu_use all = cpu_use_in_all(&triage->counters);
+	const double *of = all.of;
+
+	add_percent(triage, line, of[MODE_USER] + of[MODE_NICE], false);
+	add_percent(triage, line, of[MODE_SYSTEM], false);
+	add_percent(triage, line, of[MODE_IRQ], false);
+	add_percent(triage, line, of[MODE_SOFTIRQ], all.interrupts >= IN_INTERRUPTS.warning);
+	add_percent(triage, line, of[MODE_STEAL], of[MODE_STEAL] >= STOLEN.warning);
+	add_percent(triage, line, of[MODE_IOWAIT], of[MODE_IOWAIT] >= WAITING_FOR_DISK.warning);
+	add_percent(triage, line, of[MODE_IDLE], all.busy >= SATURATED_CORE);
+	add_modes(&line->facts, &all);
 }
 
 static void write_pressure(struct triage *triage)
 {
 	static const char *const keys[] = { "cpu_ns", "memory_ns", "io_ns" };
-	u64 stalled[3], span = triage->counters.span_ns;
-	fact_vec *facts;
+	const struct grades grades[] = { CPU_PRESSURE, MEMORY_PRESSURE, WAITING_FOR_DISK };
+	struct line *line = add_line(triage, "pressure", true, &pressure_table);
 
-	for (size_t i = 0; i < ARRAY_SIZE(stalled); i++)
-		stalled[i] = pressure_ns(&triage->counters, PRESSURE_CPU + i);
-	facts = add_line(
-		triage, "pressure", true,
-		stalled[0] == UNKNOWN
-			? "not kept by this kernel: boot with psi=1"
-			: words(triage,
-				"some task was stalled for CPU %.1f%%, memory %.1f%%, I/O %.1f%% of the time",
-				percent(stalled[0], span), percent(stalled[1], span),
-				percent(stalled[2], span)));
-	for (size_t i = 0; i < ARRAY_SIZE(stalled); i++)
-		fact_number(facts, keys[i], stalled[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		u64 stalled = counters_pressure_ns(&triage->counters, PRESSURE_CPU + i);
+		double part = counters_percent(stalled, triage->counters.span_ns);
+
+		fact_number(&line->facts, keys[i], stalled);
+		if (stalled == UNKNOWN)
+			line_add_value(line, "unknown", false);
+		else
+			line_add_value(line, triage_format(triage, "%.1f%%", MIN(part, 100)),
+				       part >= grades[i].warning);
+	}
+	if (!fact_named(&line->facts, keys[0])) {
+		line->table = NULL;
+		line->text = "not kept by this kernel: boot with psi=1";
+	}
 }
 
 static void write_memory(struct triage *triage)
@@ -153,14 +260,19 @@ static void write_memory(struct triage *triage)
 	u64 in = change(triage, PROC_VMSTAT, "pswpin"),
 	    out = change(triage, PROC_VMSTAT, "pswpout"),
 	    faults = change(triage, PROC_VMSTAT, "pgmajfault");
-	fact_vec *facts = add_line(
-		triage, "memory", true,
-		words(triage, "%s of %s available; %.0f major faults/s; %s",
-		      size(triage, available), size(triage, total), rate(triage, faults),
-		      swap ? words(triage, "swap %s, %.0f pages/s in, %.0f out",
-				   size(triage, swap_used), rate(triage, in), rate(triage, out))
-			   : "no swap"));
+	struct line *line = add_line(triage, "memory", true, &memory_table);
+	fact_vec *facts = &line->facts;
 
+	line_add_value(line, format_size(&triage->incident, available),
+		       total && counters_percent(available, total) < ALARMING_AVAILABLE_PERCENT);
+	line_add_value(line, format_size(&triage->incident, total), false);
+	add_rate(triage, line, faults, ALARMING_PAGE_RATE);
+	line_add_value(line, swap ? NULL : "no", false);
+	if (swap) {
+		line_add_value(line, format_size(&triage->incident, swap_used), false);
+		add_rate(triage, line, in, ALARMING_PAGE_RATE);
+		add_rate(triage, line, out, INFINITY);
+	}
 	fact_number(facts, "total_bytes", total);
 	fact_number(facts, "available_bytes", available);
 	fact_number(facts, "swap_bytes", swap);
@@ -176,7 +288,22 @@ static void mark_rest(struct triage *triage, const char *label, size_t count, si
 	if (!count)
 		add_remark(triage, label, if_none);
 	else if (count > shown)
-		add_remark(triage, "", words(triage, "and %zu more", count - shown));
+		add_remark(triage, "", triage_format(triage, "and %zu more", count - shown));
+}
+
+static void add_disk_values(struct triage *triage, struct line *line, const struct disk_use *disk)
+{
+	u64 span = triage->counters.span_ns, mean = disk->total_ns / MAX(disk->requests, 1);
+	double busy = MIN(counters_percent(disk->busy_ns, span), 100);
+
+	line_add_value(line, disk->name, false);
+	add_rate(triage, line, disk->requests, INFINITY);
+	line_add_value(line, format_duration(&triage->incident, mean),
+		       mean >= SLOW_SSD_NS &&
+			       counters_percent(disk->total_ns, span) >= WAITING_FOR_DISK.warning);
+	add_byte_rate(triage, line, disk->read_bytes);
+	add_byte_rate(triage, line, disk->written_bytes);
+	add_percent(triage, line, busy, busy >= SATURATED_CORE);
 }
 
 static void write_disks(struct triage *triage)
@@ -185,19 +312,11 @@ static void write_disks(struct triage *triage)
 
 	for (size_t i = 0; i < disks.len; i++) {
 		const struct disk_use *disk = &disks.at[i];
-		fact_vec *facts = add_line(
-			triage, "disk", !i,
-			i >= DEVICES_SHOWN
-				? NULL
-				: words(triage,
-					"%s: %.0f requests/s of %s, %s read, %s written, %.0f%% busy",
-					disk->name, rate(triage, disk->requests),
-					duration(triage, disk->total_ns / MAX(disk->requests, 1)),
-					byte_rate(triage, disk->read_bytes),
-					byte_rate(triage, disk->written_bytes),
-					MIN(percent(disk->busy_ns, triage->counters.span_ns),
-					    100)));
+		struct line *line =
+			add_line(triage, "disk", !i, i < DEVICES_SHOWN ? &disk_table : NULL);
+		fact_vec *facts = &line->facts;
 
+		add_disk_values(triage, line, disk);
 		fact_text(facts, "disk", disk->name);
 		fact_number(facts, "requests", disk->requests);
 		fact_number(facts, "read_bytes", disk->read_bytes);
@@ -243,14 +362,15 @@ static void write_interfaces(struct triage *triage)
 	vec_sort(&uses, worst_interface_first);
 	for (size_t i = 0; i < uses.len; i++) {
 		const struct interface_use *use = &uses.at[i];
-		fact_vec *facts = add_line(
-			triage, "network", !i,
-			i >= DEVICES_SHOWN
-				? NULL
-				: words(triage, "%s: %s in, %s out, %llu errors, %llu drops",
-					use->name, byte_rate(triage, use->received),
-					byte_rate(triage, use->sent), use->errors, use->drops));
+		struct line *line = add_line(triage, "network", !i,
+					     i < DEVICES_SHOWN ? &interface_table : NULL);
+		fact_vec *facts = &line->facts;
 
+		line_add_value(line, use->name, false);
+		add_byte_rate(triage, line, use->received);
+		add_byte_rate(triage, line, use->sent);
+		add_count(triage, line, use->errors, use->errors);
+		add_count(triage, line, use->drops, use->drops >= ALARMING_ERRORS);
 		fact_text(facts, "interface", use->name);
 		fact_number(facts, "rx_bytes", use->received);
 		fact_number(facts, "tx_bytes", use->sent);
@@ -276,44 +396,53 @@ static void write_tcp(struct triage *triage)
 		change(triage, PROC_NETSTAT, "TcpExt.ListenOverflows"),
 		change(triage, PROC_SNMP, "Tcp.OutSegs"),
 	};
-	fact_vec *facts = add_line(
-		triage, "tcp", true,
-		words(triage,
-		      "%llu opened, %llu accepted; %llu failed, %llu reset, %llu resent, %llu bad, %llu overflowed",
-		      by[0], by[1], by[2], by[3], by[4], by[5], by[6]));
+	const bool alarming[] = {
+		[2] = by[2] >= ALARMING_ERRORS,
+		[4] = by[4] >= RETRANSMITS_MIN &&
+		      counters_percent(by[4], by[7] + by[4]) >= RETRANSMITTED.warning,
+		[5] = by[5],
+		[6] = by[6],
+	};
+	struct line *line = add_line(triage, "tcp", true, &tcp_table);
 
+	for (size_t i = 0; i < ARRAY_SIZE(alarming); i++)
+		add_count(triage, line, by[i], alarming[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		fact_number(facts, keys[i], by[i]);
+		fact_number(&line->facts, keys[i], by[i]);
 }
 
 static void write_kernel_errors(struct triage *triage)
 {
 	string_vec messages = {};
 	bool readable = kernel_log_errors(ERRORS_AGE, &messages);
+	int error = errno;
 	size_t count = messages.len;
+	struct line *line = add_line(triage, "kernel", true, readable ? &kernel_table : NULL);
 
-	fact_number(
-		add_line(triage, "kernel", true,
-			 readable ? words(triage, "%zu error%s logged in the last ten minutes%s",
-					  count, plural(count), count ? "; the latest:" : "")
-				  : words(triage, "its log cannot be read: %s", strerror(errno))),
-		"errors", readable ? count : UNKNOWN);
-	for (size_t i = count - MIN(count, ERRORS_KEPT); i < count; i++)
-		fact_text(add_line(triage, "kernel_error", false,
-				   i + ERRORS_SHOWN < count
-					   ? NULL
-					   : cut(triage, messages.at[i],
-						 INCIDENT_WIDTH - INCIDENT_INDENT)),
-			  "message", words(triage, "%s", messages.at[i]));
+	if (!readable)
+		line->text = triage_format(triage, "its log cannot be read: %s", strerror(error));
+	line_add_value(line, triage_format(triage, "%zu error%s", count, plural(count)), count);
+	line_add_value(line, count ? "the latest" : NULL, false);
+	fact_number(&line->facts, "errors", readable ? count : UNKNOWN);
+	for (size_t i = count - MIN(count, ERRORS_KEPT); i < count; i++) {
+		const char *message = triage_format(triage, "%s", messages.at[i]);
+
+		line = add_line(triage, "kernel_error", false, &kernel_error_table);
+		line->page_only = i + ERRORS_SHOWN < count;
+		line_add_value(line, message, false);
+		fact_text(&line->facts, "message", message);
+	}
 	strings_free(&messages);
 }
 
-void write_checklist(struct triage *triage)
+void triage_write_checklist(struct triage *triage)
 {
 	cpu_use_vec cores = cpu_use_by_core(&triage->counters);
 
 	write_load(triage, cores.len);
-	write_cpus(triage, &cores);
+	write_cpus(triage);
+	write_cores(triage, &cores);
+	write_hotplug(triage);
 	write_pressure(triage);
 	write_memory(triage);
 	write_disks(triage);

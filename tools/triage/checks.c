@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The last section: what was healthy, what could not be checked, what was lost, and the cost. */
+/* The last section, after the rules' checks: what was skipped, what was lost, and the cost. */
 #include "tools/triage/triage.h"
 
 #define NOTES_SHOWN 3
@@ -14,19 +14,23 @@ static struct line *add_line(struct triage *triage, const char *type, const char
 	return line;
 }
 
-static void list_kinds(struct triage *triage, const char *status)
+static const char *name_of(struct triage *triage, const struct job *job)
 {
-	struct buf kinds = {};
+	return job->whole_host ? triage_format(triage, "host-wide %s", job->tool->name)
+			       : job->tool->name;
+}
 
-	vec_for_each(each, &triage->incident.lines) {
-		const struct cell *has = fact_named(&(*each)->facts, "status");
+/* A tool that runs twice is listed once, unless its second job has something of its own to say. */
+static const struct job *listed_job(const struct triage *triage, int id)
+{
+	const struct job *job = triage->sources[id].job;
 
-		if (has && streq(has->text.data, status))
-			buf_join(&kinds, " ", fact_named(&(*each)->facts, "kind")->text.data);
-	}
-	if (kinds.len)
-		add_line(triage, NULL, status, words(triage, "%s", buf_str(&kinds)));
-	buf_free(&kinds);
+	if (!job || !job->whole_host || triage->sources[id].losses.lost)
+		return job;
+	for (int twin = 0; job->failure && twin < id; twin++)
+		if (source_ran(triage, twin) && triage->sources[twin].job->tool == job->tool)
+			return job;
+	return NULL;
 }
 
 static bool fail_alike(const struct job *a, const struct job *b)
@@ -41,17 +45,32 @@ static void list_skipped(struct triage *triage, int first)
 	struct buf names = {};
 
 	for (int id = 0; id < SOURCES; id++) {
-		if (!fail_alike(job, triage->sources[id].job))
+		if (!fail_alike(job, listed_job(triage, id)))
 			continue;
 		if (id < first)
 			return;
-		buf_join(&names, " ", triage->sources[id].job->tool->name);
+		buf_join(&names, " ", name_of(triage, triage->sources[id].job));
 	}
 	if (names.len)
 		add_line(triage, NULL, "skipped",
-			 words(triage, "%s: %s%s%s", buf_str(&names), job->failure,
-			       *job->fix ? "; " : "", job->fix));
+			 triage_format(triage, "%s: %s%s%s", buf_str(&names), job->failure,
+				       *job->fix ? "; " : "", job->fix));
 	buf_free(&names);
+}
+
+static void add_loss(struct triage *triage, struct buf *losses, const struct job *job,
+		     struct job_losses its)
+{
+	const char *text;
+
+	if (!its.lost)
+		return;
+	text = triage_format(triage, "%llu of %s's", its.lost, name_of(triage, job));
+	if (losses_are_negligible(its))
+		text = triage_format(triage, "%s (too few to matter)", text);
+	else if (its.written)
+		text = triage_format(triage, "%s (%.3g%%)", text, losses_percent(its));
+	buf_join(losses, ", ", text);
 }
 
 static void list_tools(struct triage *triage)
@@ -63,23 +82,24 @@ static void list_tools(struct triage *triage)
 		const struct source *source = &triage->sources[id];
 		struct line *line;
 
-		if (!source->job)
+		if (!listed_job(triage, id))
 			continue;
-		job_lose(source->job, LOSS_MAP_FULL, source->tally.left_out);
 		line = add_line(triage, "tool", NULL, NULL);
-		fact_text(&line->facts, "name", source->job->tool->name);
+		fact_text(&line->facts, "name", name_of(triage, source->job));
 		fact_text(&line->facts, "skipped", source->job->failure);
-		fact_number(&line->facts, "lost", source->job->lost);
+		fact_number(&line->facts, "lost", source->losses.lost);
 		list_skipped(triage, id);
-		any_ran |= !source->job->failure;
-		if (source->job->lost)
-			buf_join(&losses, ", ",
-				 words(triage, "%llu of %s's", source->job->lost,
-				       source->job->tool->name));
+		any_ran |= source->job->bpf && !source->job->failure;
+		add_loss(triage, &losses, source->job, source->losses);
 	}
+	for (int id = 0; id < SOURCES; id++)
+		if (triage->sources[id].left_out)
+			add_line(triage, NULL, "skipped", triage->sources[id].left_out);
+	add_loss(triage, &losses, triage->job, triage->own_losses);
 	if (any_ran)
 		add_line(triage, NULL, "lost",
-			 losses.len ? words(triage, "events: %s", buf_str(&losses)) : "nothing");
+			 losses.len ? triage_format(triage, "events: %s", buf_str(&losses))
+				    : "nothing");
 	else
 		add_line(
 			triage, NULL, "root adds",
@@ -89,35 +109,47 @@ static void list_tools(struct triage *triage)
 
 static void list_notes(struct triage *triage)
 {
-	const string_vec *notes = &job_summary(triage->job)->notes;
+	const string_vec *notes = triage->notes;
 
+	vec_for_each(note, notes)
+		vec_push(&triage->incident.notes, triage_format(triage, "%s", *note));
 	for (size_t i = 0; i < MIN(notes->len, NOTES_SHOWN); i++)
-		add_line(triage, NULL, i ? "" : "notes", notes->at[i]);
+		add_line(triage, NULL, i ? "" : "notes", notes->at[i])->text_only = true;
 	if (notes->len > NOTES_SHOWN)
 		add_line(triage, NULL, "",
-			 words(triage, "and %zu more, which --json has", notes->len - NOTES_SHOWN));
+			 triage_format(triage, "and %zu more, which --json has",
+				       notes->len - NOTES_SHOWN))
+			->text_only = true;
 }
 
-void write_checks(struct triage *triage)
+void triage_write_checks(struct triage *triage)
 {
 	struct run_cost cost = job_run_cost(triage->job);
 	struct line *line;
 
-	list_kinds(triage, "healthy");
-	list_kinds(triage, "unchecked");
 	list_tools(triage);
-	if (triage->pacer.rested_ns)
+	if (triage->duty_cycle.rested_ns)
 		add_line(triage, NULL, "sampled",
-			 words(triage, "system calls for %.0f%% of the run, to spare a busy host",
-			       100 * pacer_coverage(triage)));
+			 triage_format(triage,
+				       "system calls for %.0f%% of the run, to spare a busy host",
+				       100 * duty_cycle_coverage(triage)));
+	if (triage->paused_ns)
+		add_line(triage, NULL, "sampled",
+			 triage_format(triage,
+				       "requests for %.0f%% of the run, to spare a busy host",
+				       100 * packet_load_coverage(triage)));
 	list_notes(triage);
 	line = add_line(triage, "cost", "own cost",
-			words(triage, "%s of CPU outside its hooks, %s resident, %s in maps",
-			      duration(triage, cost.cpu_ns), size(triage, cost.resident_bytes),
-			      size(triage, cost.map_bytes)));
+			triage_format(triage,
+				      "%s of CPU outside its BPF programs, %s resident, %s in maps",
+				      format_duration(&triage->incident, cost.cpu_ns),
+				      format_size(&triage->incident, cost.resident_bytes),
+				      format_size(&triage->incident, cost.map_bytes)));
 	fact_number(&line->facts, "cpu_ns", cost.cpu_ns);
 	fact_number(&line->facts, "resident_bytes", cost.resident_bytes);
 	fact_number(&line->facts, "map_bytes", cost.map_bytes);
 	fact_real(&line->facts, "syscalls_watched_percent",
-		  source_ran(triage, FROM_SYSCOUNT) ? 100 * pacer_coverage(triage) : 0);
+		  source_ran(triage, FROM_SYSCOUNT) ? 100 * duty_cycle_coverage(triage) : 0);
+	fact_real(&line->facts, "requests_watched_percent",
+		  source_ran(triage, FROM_REQSLOWER) ? 100 * packet_load_coverage(triage) : 0);
 }

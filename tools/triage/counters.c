@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/out/schema.h"
+#include "common/record/schema.h"
 #include "common/sys/file.h"
+#include "common/sys/host.h"
 
 #define SECTOR_SIZE 512
 #define PRESSURE_TOTAL 3
+#define HOTPLUG_CHECK_NS (500 * NS_PER_MS)
 
 /* The columns of /proc/diskstats. */
 enum {
@@ -29,7 +31,8 @@ void counters_advance(struct counters *counters, enum counter_file file)
 		"net/dev",    "net/snmp",     "net/netstat",	 "softirqs",
 		"interrupts", "pressure/cpu", "pressure/memory", "pressure/io"
 	};
-	char *text = read_text("/proc/%s", names[file]);
+	char *text =
+		counters->skipped & 1U << file ? NULL : file_read_text("/proc/%s", names[file]);
 
 	counter_table_free(&counters->before[file]);
 	counters->before[file] = counters->after[file];
@@ -48,6 +51,42 @@ void counters_read(struct counters *counters)
 		counters_advance(counters, file);
 }
 
+/* Copies a row that the table lacks. */
+static void adopt_row(struct dict *table, const struct dict *from, const char *name)
+{
+	const struct counter_row *row = counter_row(from, name);
+	struct counter_row *copy;
+
+	if (!row)
+		return;
+	copy = dict_put(table, name, strlen(name), sizeof(*copy));
+	vec_for_each(value, &row->values)
+		vec_push(&copy->values, *value);
+}
+
+void counters_follow_hotplug(struct counters *counters)
+{
+	struct counters now = {};
+	u32_vec online = {};
+
+	if (monotonic_ns() - counters->hotplug_checked_at < HOTPLUG_CHECK_NS)
+		return;
+	counters->hotplug_checked_at = monotonic_ns();
+	host_online_cpus(&online);
+	vec_for_each(cpu, &online) {
+		char *name = str_format("cpu%u", *cpu);
+
+		if (!counter_row(&counters->after[PROC_STAT], name)) {
+			if (!dict_len(&now.after[PROC_STAT]))
+				counters_advance(&now, PROC_STAT);
+			adopt_row(&counters->after[PROC_STAT], &now.after[PROC_STAT], name);
+		}
+		free(name);
+	}
+	vec_free(&online);
+	counters_free(&now);
+}
+
 void counters_free(struct counters *counters)
 {
 	for (int file = 0; file < COUNTER_FILES; file++) {
@@ -62,32 +101,55 @@ u64 counter_change(const struct counters *counters, enum counter_file file, cons
 	u64 before = counter_at(&counters->before[file], name, column);
 	u64 after = counter_at(&counters->after[file], name, column);
 
-	/* A CPU that has come online brings its whole past with it. */
+	/* A device that has appeared brings its whole past with it. */
 	return after > before && counter_row(&counters->before[file], name) ? after - before : 0;
 }
 
-double percent(u64 part, u64 whole)
+static bool is_core(const struct counter_row *row)
 {
-	return whole ? 100 * (double)part / (double)whole : 0;
+	const char *number = after_prefix(dict_key(row), "cpu");
+
+	return number && *number;
 }
 
-static struct cpu_use cpu_use_of(const struct counters *counters, const char *name)
+/* Returns how many it added. */
+static u64 add_ticks(const struct counters *counters, const char *name, u64 ticks[CPU_MODES])
+{
+	u64 added = 0;
+
+	for (int mode = 0; mode < CPU_MODES; mode++) {
+		u64 change = counter_change(counters, PROC_STAT, name, mode);
+
+		ticks[mode] += change;
+		added += change;
+	}
+	return added;
+}
+
+static struct cpu_use cpu_use_of(const char *name, const u64 ticks[CPU_MODES], u64 all)
 {
 	struct cpu_use use = { name };
-	u64 ticks[CPU_MODES], all = 0;
 
 	for (int mode = 0; mode < CPU_MODES; mode++)
-		all += ticks[mode] = counter_change(counters, PROC_STAT, name, mode);
-	for (int mode = 0; mode < CPU_MODES; mode++)
-		use.of[mode] = percent(ticks[mode], all);
-	use.busy = percent(all - ticks[MODE_IDLE] - ticks[MODE_IOWAIT], all);
+		use.of[mode] = counters_percent(ticks[mode], all);
+	use.busy = counters_percent(all - ticks[MODE_IDLE] - ticks[MODE_IOWAIT], all);
 	use.interrupts = use.of[MODE_IRQ] + use.of[MODE_SOFTIRQ];
 	return use;
 }
 
+/*
+ * The kernel's own total jumps at a hotplug, as it takes an offline CPU's idle time from
+ * elsewhere.
+ */
 struct cpu_use cpu_use_in_all(const struct counters *counters)
 {
-	return cpu_use_of(counters, "cpu");
+	const struct counter_row *row;
+	u64 ticks[CPU_MODES] = {}, all = 0;
+
+	dict_for_each(row, &counters->after[PROC_STAT])
+		if (is_core(row))
+			all += add_ticks(counters, dict_key(row), ticks);
+	return cpu_use_of("cpu", ticks, all);
 }
 
 static int busiest_cpu_first(const void *left, const void *right)
@@ -101,13 +163,30 @@ cpu_use_vec cpu_use_by_core(const struct counters *counters)
 	cpu_use_vec cores = {};
 
 	dict_for_each(row, &counters->after[PROC_STAT]) {
-		const char *number = after_prefix(dict_key(row), "cpu");
+		u64 ticks[CPU_MODES] = {}, all;
 
-		if (number && *number)
-			vec_push(&cores, cpu_use_of(counters, dict_key(row)));
+		if (!is_core(row) || !counter_row(&counters->before[PROC_STAT], dict_key(row)))
+			continue;
+		all = add_ticks(counters, dict_key(row), ticks);
+		vec_push(&cores, cpu_use_of(dict_key(row), ticks, all));
 	}
 	vec_sort(&cores, busiest_cpu_first);
 	return cores;
+}
+
+static void list_cores_missing(const struct dict *table, const struct dict *from, struct buf *names)
+{
+	const struct counter_row *row;
+
+	dict_for_each(row, table)
+		if (is_core(row) && !counter_row(from, dict_key(row)))
+			buf_join(names, ", ", dict_key(row));
+}
+
+void counters_cpus_not_measured(const struct counters *counters, struct buf *gone, struct buf *come)
+{
+	list_cores_missing(&counters->before[PROC_STAT], &counters->after[PROC_STAT], gone);
+	list_cores_missing(&counters->after[PROC_STAT], &counters->before[PROC_STAT], come);
 }
 
 static int busiest_disk_first(const void *left, const void *right)
@@ -130,7 +209,7 @@ disk_use_vec disk_use_by_disk(const struct counters *counters)
 			change[i] = counter_change(counters, PROC_DISKSTATS, name, i);
 		if (!change[READS] && !change[WRITES] && !change[BUSY_MS])
 			continue;
-		partition = read_text("/sys/class/block/%s/partition", name);
+		partition = file_read_text("/sys/class/block/%s/partition", name);
 		if (!partition)
 			vec_push(&disks, (struct disk_use){ name, change[READS] + change[WRITES],
 							    change[READ_SECTORS] * SECTOR_SIZE,
@@ -144,7 +223,18 @@ disk_use_vec disk_use_by_disk(const struct counters *counters)
 	return disks;
 }
 
-u64 pressure_ns(const struct counters *counters, enum counter_file file)
+u64 counters_interface_errors(const struct counters *counters)
+{
+	const struct counter_row *row;
+	u64 errors = 0;
+
+	dict_for_each(row, &counters->after[PROC_NET_DEV])
+		errors += counter_change(counters, PROC_NET_DEV, dict_key(row), RX_ERRORS) +
+			  counter_change(counters, PROC_NET_DEV, dict_key(row), TX_ERRORS);
+	return errors;
+}
+
+u64 counters_pressure_ns(const struct counters *counters, enum counter_file file)
 {
 	if (!counter_row(&counters->after[file], "some"))
 		return UNKNOWN;
@@ -168,14 +258,17 @@ static size_t cpu_column(const struct dict *table, const char *cpu)
 	return column;
 }
 
-const char *busiest_interrupt(const struct counters *counters, enum counter_file file,
-			      const char *cpu, u64 *count)
+const char *counters_busiest_interrupt(const struct counters *counters, enum counter_file file,
+				       const char *cpu, u64 *count)
 {
 	size_t column = cpu_column(&counters->after[file], cpu);
 	const struct counter_row *row;
 	const char *name = NULL;
 
 	*count = 0;
+	/* The columns of /proc/interrupts are those of the CPUs that are online. */
+	if (column != cpu_column(&counters->before[file], cpu))
+		return NULL;
 	dict_for_each(row, &counters->after[file]) {
 		u64 change = counter_change(counters, file, dict_key(row), column);
 		const char *key = dict_key(row),
@@ -184,9 +277,10 @@ const char *busiest_interrupt(const struct counters *counters, enum counter_file
 		if (change <= *count)
 			continue;
 		*count = change;
-		name = *key <= '9' && device	 ? device + 1
-		       : row->rest && *row->rest ? row->rest
-						 : key;
+		if (*key <= '9' && device)
+			name = device + 1;
+		else
+			name = row->rest && *row->rest ? row->rest : key;
 	}
 	return name;
 }

@@ -2,80 +2,105 @@
 /* The tools that triage runs, and what it keeps of their records. */
 #include "tools/triage/triage.h"
 
+#include "bpf/abi/syscount.h"
 #include "tools/registry.h"
 
 #define RING_SIZE (1 << 20)
 
-#define BY(...) .fields.keys = { __VA_ARGS__ }
-#define SUMMING(...) .fields.sums = { __VA_ARGS__ }
+#define AS_TOOL_NAME(id, tool, keys, sums) [id] = #tool,
 
-static const struct source_plan {
-	const char *tool, *arguments[4];
-	struct tally_fields fields;
-	const char *figure; /* its title on a page */
-	bool page_only;
-} plans[SOURCES] = {
-	[FROM_THREADTIME] = {
-		"threadtime",
-		BY("pid", "comm", "cgroup", "blocked_ns", "blocked_tid"),
-		SUMMING("threads", "wall_ns", "cpu_ns", "runqueue_ns", "throttled_ns", "disk_ns", "lock_ns", "network_ns", "sleep_ns", "runs", "lock_waits"),
-	},
-	[FROM_CPUTHROTTLE] = {
-		"cputhrottle",
-		BY("cgroup", "limited_by", "quota_ns", "period_ns"),
-		SUMMING("throttled_ns", "throttled_periods"),
-	},
-	[FROM_BIOTOP] = {
-		"biotop",
-		BY("disk", "pid", "comm", "cgroup", "op", "writeback", "error", "status"),
-		SUMMING("count", "bytes", "total_ns"),
-	},
-	[FROM_BIOLATENCY] = { "biolatency", { "--disks" }, BY("disk"), .figure = "Block requests" },
-	[FROM_DRSNOOP] = { "drsnoop", BY("kind", "cgroup", "pid", "comm"), SUMMING("latency_ns", "bytes") },
-	[FROM_OOMKILL] = { "oomkill", BY("pid", "comm", "cgroup", "limit_cgroup", "limit_bytes", "rss_bytes") },
-	[FROM_EXECSNOOP] = { "execsnoop", BY("ppid", "pcomm", "comm") },
-	[FROM_EXITSNOOP] = { "exitsnoop", { "--failed" }, BY("comm", "ppid", "pcomm", "signal_name", "exit_code"), SUMMING("age_ns") },
-	[FROM_SYSCOUNT] = { "syscount", { "--failures", "--breakdown" }, BY("pid", "comm", "syscall", "error"), SUMMING("count") },
-	[FROM_TCPRETRANS] = { "tcpretrans", BY("pid", "comm", "netns", "lport", "raddr", "rport"), SUMMING("segments") },
-	[FROM_TCPCONNECT] = { "tcpconnect", BY("pid", "comm", "raddr", "rport", "error"), SUMMING("latency_ns") },
-	[FROM_TCPDROP] = { "tcpdrop", BY("pid", "comm", "netns", "lport", "reason", "backlog") },
-	[FROM_PROFILE] = { "profile", .figure = "CPU flame graph" },
-	[FROM_RUNQLAT] = { "runqlat", .figure = "Waits for a CPU", .page_only = true },
-	[FROM_OFFCPUTIME] = { "offcputime", { "--user-threads-only" }, .figure = "Off-CPU flame graph", .page_only = true },
+static const char *const tool_names[SOURCES] = {
+	[FROM_REQSLOWER] = "reqslower",
+	[FROM_PROFILE] = "profile",
+	[FROM_RUNQLAT] = "runqlat",
+	[FROM_OFFCPUTIME] = "offcputime",
+	SOURCE_TABLES(AS_TOOL_NAME, AS_NOTHING, AS_NOTHING) /* and those that have rows */
 };
 
-static void count_leaf(struct triage *triage, const struct stack *stack)
+static struct cell cell_of(const struct view *view, const struct record *record, const char *key)
 {
-	const struct frames *frames =
-		stack->task.kernel.len ? &stack->task.kernel : &stack->task.user;
+	return cell_read(view, column_named(view, key), record);
+}
+
+static bool died_of_a_signal(const struct view *view, const struct record *record)
+{
+	return cell_of(view, record, "signal_name").type == CELL_TEXT;
+}
+
+static bool is_rare_error(const struct view *view, const struct record *record)
+{
+	int error = (int)cell_of(view, record, "errno").sint;
+
+	return error_means_exhaustion(error) || error == EAGAIN ||
+	       cell_of(view, record, "looping").uint;
+}
+
+/* Most need nothing here. snapshot.h has what is kept of each. */
+static const struct source_plan {
+	const char *arguments[5];
+	const char *figure;   /* its title on a page */
+	record_test *matters; /* which of its records a full table still takes */
+	bool page_only;
+	bool whole_host; /* it runs only under a scope, as a twin of `same_as` */
+	enum source_id same_as;
+} plans[SOURCES] = {
+	[FROM_BIOLATENCY] = { { "--disks" }, .figure = "Block requests" },
+	[FROM_EXITSNOOP] = { { "--failed" }, .matters = died_of_a_signal },
+	[FROM_SYSCOUNT] = { { "--failures", "--breakdown" }, .matters = is_rare_error },
+	[FROM_SOCKQ] = { { "--peers", "--min-wait=100ms" } },
+	[FROM_WAITCHAIN] = { { "--no-stacks", "--waiters", "--contended", "--per-process" } },
+	[FROM_TCPCONNECT] = { { "--failed" } },
+	[FROM_HOST_THREADTIME] = { .whole_host = true, .same_as = FROM_THREADTIME },
+	[FROM_HOST_BIOTOP] = { .whole_host = true, .same_as = FROM_BIOTOP },
+	[FROM_PROFILE] = { .figure = "CPU flame graph" },
+	[FROM_RUNQLAT] = { .figure = "Waits for a CPU", .page_only = true },
+	[FROM_OFFCPUTIME] = { { "--user-threads-only" },
+			      .figure = "Off-CPU flame graph",
+			      .page_only = true },
+};
+
+static bool has_name(const struct frame *frame)
+{
+	return !strstr(frame->name, "+0x") && !streq(frame->name, "[unknown]");
+}
+
+/* An address says nothing, so code without symbols goes by its nearest named caller. */
+static void name_leaf(struct buf *out, const struct frames *frames)
+{
+	const struct frame *leaf = frames->len ? frames->at[frames->len - 1] : NULL;
+	const char *module = leaf ? frame_module(leaf) : NULL;
+	size_t depth = frames->len;
+
+	if (!leaf || has_name(leaf) || !module) {
+		buf_puts(out, leaf ? leaf->name : "[unknown]");
+		return;
+	}
+	while (depth &&
+	       (!has_name(frames->at[depth - 1]) || frames->at[depth - 1]->kind == FRAME_LABEL))
+		depth--;
+	if (depth)
+		buf_printf(out, "%s (in %s)", frames->at[depth - 1]->name, module);
+	else
+		buf_printf(out, "(in %s)", module);
+}
+
+void sources_count_leaf(struct triage *triage, const struct stack *stack)
+{
 	struct buf key = {};
 
 	buf_add(&key, &stack->task.pid, sizeof(stack->task.pid));
-	buf_puts(&key, frames->len ? frames->at[frames->len - 1]->name : "[unknown]");
+	name_leaf(&key, stack->task.kernel.len ? &stack->task.kernel : &stack->task.user);
 	*(u64 *)dict_put(&triage->leaves, key.data, key.len, sizeof(u64)) += stack->value;
 	buf_free(&key);
 }
 
-/* A slice with nothing in it gave no record, so it gets its column now. */
 static void add_to_figure(struct latency_figure *figure, const struct job *job,
 			  const struct hist *hist)
 {
-	u64 start = job->reported_ns - job->span_ns;
-
-	if (start > (figure->columns.len ? vec_last(&figure->columns)->end_ns : 0))
-		vec_push(&figure->columns, (struct heat_column){ start });
-	if (!figure->columns.len || vec_last(&figure->columns)->end_ns != job->reported_ns)
-		vec_push(&figure->columns, (struct heat_column){ job->reported_ns });
-	if (!hist)
-		return;
-	hist_merge(&figure->hist, hist);
-	for (u32 bucket = 0; bucket < HIST_BUCKETS; bucket++)
-		vec_last(&figure->columns)
-			->counts[MIN(hist_bucket_row(bucket, hist->scale), HEAT_ROWS - 1)] +=
-			hist->counts[bucket];
+	figure_add(figure, job->reported_ns - job->span_ns, job->reported_ns, hist);
 }
 
-static void observe(void *context, const struct view *view, const struct record *record)
+static void consume(void *context, const struct view *view, const struct record *record)
 {
 	struct source *source = context;
 
@@ -84,12 +109,14 @@ static void observe(void *context, const struct view *view, const struct record 
 	if (source->figure)
 		add_to_figure(source->figure, source->job, record->hist);
 	if (source == &source->triage->sources[FROM_PROFILE])
-		count_leaf(source->triage, record->stack);
-	else if (record->other)
-		source->tally.left_out++;
-	else if (source->tally.fields->keys[0])
-		tally_add(&source->tally, view, record);
+		sources_count_leaf(source->triage, record->stack);
+	else if (source == &source->triage->sources[FROM_REQSLOWER])
+		requests_add(source, record);
+	else
+		aggregate_add(&source->aggregate, view, record);
 }
+
+static const struct consumer consumer = { .record = consume };
 
 static void begin_figure(struct source *source, const char *title)
 {
@@ -107,28 +134,78 @@ static void begin_figure(struct source *source, const char *title)
 	}
 }
 
-void sources_enlist(struct triage *triage, bool for_page)
+static enum source_id kind_of(enum source_id id)
 {
-	for (int id = 0; id < SOURCES; id++) {
-		const struct source_plan *plan = &plans[id];
+	return plans[id].whole_host ? plans[id].same_as : id;
+}
+
+const char *source_plain_tool(enum source_id id)
+{
+	return plans[id].arguments[0] ? NULL : tool_names[id];
+}
+
+void source_add_job(struct triage *triage, enum source_id id)
+{
+	const struct source_plan *plan = &plans[id];
+	struct job *job;
+
+	if (plan->whole_host && !scope_is_asked_for(job_scope(triage->job)))
+		return;
+	job = job_add_child(triage->job, tool_named(tool_names[kind_of(id)]),
+			    id == FROM_PROFILE && triage->risks_deadlock ? LIST("--risk-deadlock")
+									 : plan->arguments);
+	job->whole_host = plan->whole_host;
+	job->buffer_size = MIN(job->buffer_size ?: RING_SIZE, RING_SIZE);
+	triage->sources[id].job = job;
+}
+
+int source_subscribe(struct triage *triage, enum source_id id)
+{
+	struct source *source = &triage->sources[id];
+
+	source->triage = triage;
+	source->aggregate.matters = plans[id].matters;
+	job_subscribe(source->job, &consumer, source);
+	if (id == FROM_REQSLOWER)
+		requests_survey(source->job);
+	return source->job->failure
+		       ? 0
+		       : snapshot_bind(kind_of(id), &source->aggregate, &source->job->view);
+}
+
+int sources_add_jobs(struct triage *triage, bool for_page)
+{
+	int err = 0;
+
+	for (int id = 0; !err && id < SOURCES; id++) {
 		struct source *source = &triage->sources[id];
 
-		*source = (struct source){ triage, .tally.fields = &plan->fields };
-		if (plan->page_only && !for_page)
+		if (for_page || !plans[id].page_only)
+			source_add_job(triage, id);
+		if (!source->job)
 			continue;
-		source->job = job_enlist(triage->job, tool_named(plan->tool), plan->arguments,
-					 (struct observer){ observe, source });
 		source->job->reports_once = true;
-		source->job->buffer_size = MIN(source->job->buffer_size ?: RING_SIZE, RING_SIZE);
-		if (for_page && plan->figure)
-			begin_figure(source, plan->figure);
+		err = source_subscribe(triage, id);
+		if (for_page && plans[id].figure)
+			begin_figure(source, plans[id].figure);
 	}
+	return err;
 }
 
 bool source_ran(const struct triage *triage, enum source_id id)
 {
-	return id == FROM_COUNTERS ||
-	       (triage->sources[id].job && !triage->sources[id].job->failure);
+	return triage->sources[id].job && !triage->sources[id].job->failure;
+}
+
+/* One record may stand for any number of events, so none of these is too few to matter. */
+static void count_losses(struct source *source)
+{
+	if (source->aggregate.left_out) {
+		job_lose(source->job, LOSS_MAP_FULL, source->aggregate.left_out);
+		source->job->loss_is_inexact = true;
+	}
+	if (source->job)
+		source->losses = job_losses(source->job);
 }
 
 void sources_finish(struct triage *triage)
@@ -137,48 +214,25 @@ void sources_finish(struct triage *triage)
 
 	for (int id = 0; id < SOURCES; id++) {
 		struct source *source = &triage->sources[id];
-		struct summary summary = { .duration_ns = job_summary(triage->job)->duration_ns };
 
 		if (source->figure && source_ran(triage, id))
 			add_to_figure(source->figure, source->job, NULL);
 		else if (source->figure)
 			source->figure->failed = true;
-		if (!source->flame.sink || !source_ran(triage, id))
-			continue;
-		summary.lost_by[0] = source->job->lost;
-		output_finish(&source->flame, &summary);
-		vec_push(&incident->flames,
-			 (struct flame_figure){ plans[id].figure, source->flame.stream.pending });
-		source->flame.stream.pending = (struct buf){};
+		if (source->flame.sink && source_ran(triage, id))
+			vec_push(&incident->flames,
+				 (struct flame_figure){ plans[id].figure, &source->flame,
+							source->job->lost });
 	}
-}
-
-const struct tally_row *ranking(struct triage *triage, enum source_id id, const char *const *keys,
-				const char *by, bool (*keep)(const struct tally_row *row))
-{
-	tally_row_vec rows = tally_rank(&triage->sources[id].tally, keys, by, keep);
-
-	vec_push(&rows, (struct tally_row){});
-	vec_push(&triage->rankings, rows.at);
-	return rows.at;
-}
-
-u64 total_of(struct triage *triage, enum source_id id, const char *field,
-	     bool (*keep)(const struct tally_row *row))
-{
-	const struct tally_row *all = ranking(triage, id, NO_KEYS, field, keep);
-
-	return all->records ? number_of(all, field) : 0;
+	for (int id = 0; id < SOURCES; id++)
+		count_losses(&triage->sources[id]);
 }
 
 void sources_free(struct triage *triage)
 {
 	for (int id = 0; id < SOURCES; id++) {
-		tally_free(&triage->sources[id].tally);
+		aggregate_free(&triage->sources[id].aggregate);
 		output_close(&triage->sources[id].flame);
 	}
-	vec_for_each(rows, &triage->rankings)
-		free(*rows);
-	vec_free(&triage->rankings);
 	dict_free(&triage->leaves);
 }

@@ -1,16 +1,47 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Where time goes: the top CPU users with their hottest functions, and busy services' wall time. */
+/*
+ * Where time goes: the top CPU users with their hottest functions, how busy and held-up services'
+ * threads spent the run, and who uses the disks.
+ */
 #include "tools/triage/triage.h"
 
 #include "common/sys/proc.h"
+#include "tools/triage/rule.h"
 
 #define ROWS_SHOWN 5
 #define FUNCTIONS_SHOWN 3
 #define BUSY_PERCENT 1
-#define NAME_WIDTH 34
+#define NAME_WIDTH 30
+#define NAMED_ROWS_SHOWN 10 /* where findings name that many services */
 
-static const char *const parts[] = { "cpu_ns",	"runqueue_ns", "throttled_ns", "disk_ns",
-				     "lock_ns", "network_ns",  "sleep_ns" };
+static const struct table cpu_user_table = {
+	"CPU users", .truncated = true,
+	TABLE_COLUMNS({ "Process", "#", "PROCESS", -NAME_WIDTH, .is_text = true },
+		      { "CPUs", " #", "CPUS", 5 }, { "Samples", " #", "SAMPLES", 7 },
+		      { "Hottest functions", "  #", "HOTTEST FUNCTIONS", .is_text = true })
+};
+
+static const struct table service_table = {
+	"Services",
+	"Figures are the most of any one thread, in percent of the window. A bar adds up all of a service's threads, and is full from one thread's whole window; its empty part is idle time.",
+	TABLE_COLUMNS(
+		{ "Service", "#", "SERVICE, BY ITS WORST THREAD", -NAME_WIDTH, .is_text = true },
+		{ "Threads", " #", "THREADS", 7 },
+		{ "Running", " #", "RUN%", 6, .bar_key = "cpu_ns" },
+		{ "Run queue", " #", "RUNQ%", 6, .bar_key = "runqueue_ns" },
+		{ "Throttled", " #", "THROT%", 6, .bar_key = "throttled_ns" },
+		{ "Disk", " #", "DISK%", 6, .bar_key = "disk_ns" },
+		{ "Memory", " #", "MEM%", 6, .bar_key = "memory_ns" },
+		{ "Locks", " #", "LOCK%", 6, .bar_key = "lock_ns" }, { "", "  #", .is_text = true })
+};
+
+static const struct table disk_user_table = {
+	"Disk users",
+	TABLE_COLUMNS({ "Process", "#", "DISK USER", -NAME_WIDTH, .is_text = true },
+		      { "Disk", " #", "DISK", -8, .is_text = true },
+		      { "Requests/s", " #", "REQUESTS/S", 10 }, { "Bytes", " #", "BYTES", 12 },
+		      { "Latency", " #", "LATENCY", 9 })
+};
 
 static struct line *add_line(struct triage *triage, const char *type, const char *text)
 {
@@ -20,23 +51,37 @@ static struct line *add_line(struct triage *triage, const char *type, const char
 	return line;
 }
 
-static bool is_member(const struct tally_row *process, const struct tally_row *group)
+static struct line *add_row(struct triage *triage, const char *type, const struct table *table,
+			    const char *name)
 {
-	return text_is(process, "comm", text_of(group, "comm")) &&
-	       (text_is(process, "cgroup", text_of(group, "cgroup")) || !text_of(group, "cgroup"));
+	struct line *line = add_line(triage, type, NULL);
+
+	line->table = table;
+	line_add_value(line, name, false);
+	return line;
+}
+
+static double run_percent(const struct triage *triage, u64 ns)
+{
+	return counters_percent(ns, triage->span_ns);
+}
+
+static bool is_member(const struct threadtime_row *process, const struct threadtime_row *group)
+{
+	return text_is(process->comm, group->comm) &&
+	       (text_is(process->cgroup, group->cgroup) || !group->cgroup);
 }
 
 /* Adds up the group's samples by function, and returns how many of its processes have exited. */
-static u64 gather(struct triage *triage, const struct tally_row *group, struct dict *functions,
+static u64 gather(struct triage *triage, const struct threadtime_row *group, struct dict *functions,
 		  u64 *samples)
 {
-	const struct tally_row *process;
 	struct dict pids = {};
 	const u64 *count;
 	u64 exited = 0;
 
-	dict_for_each(process, &triage->sources[FROM_THREADTIME].tally.rows) {
-		u32 pid = number_of(process, "pid");
+	vec_for_each(process, &triage->snapshot.threadtime) {
+		u32 pid = process->pid;
 		struct proc_status status;
 
 		if (!is_member(process, group))
@@ -61,20 +106,20 @@ static int most_samples_first(const void *left, const void *right)
 	return COMPARE(**(u64 *const *)right, **(u64 *const *)left);
 }
 
-static const char *group_name(struct triage *triage, const struct tally_row *group, u64 exited)
+static const char *group_name(struct triage *triage, const struct threadtime_row *group, u64 exited)
 {
-	const char *comm = text_of(group, "comm");
+	const char *comm = group->comm;
 
 	if (group->members == 1)
-		return words(triage, "%s (%llu)%s", comm, number_of(group, "pid"),
-			     exited ? ", exited" : "");
+		return triage_format(triage, "%s (%llu)%s", comm, group->pid,
+				     exited ? ", exited" : "");
 	if (exited)
-		return words(triage, "%s x%llu, %llu exited", comm, group->members, exited);
-	return words(triage, "%s x%llu", comm, group->members);
+		return triage_format(triage, "%s x%llu, %llu exited", comm, group->members, exited);
+	return triage_format(triage, "%s x%llu", comm, group->members);
 }
 
 /* Returns them as a list. */
-static const char *write_hottest(struct triage *triage, const struct tally_row *group,
+static const char *write_hottest(struct triage *triage, const struct threadtime_row *group,
 				 const struct dict *functions, u64 samples)
 {
 	void **sorted = dict_sorted(functions, most_samples_first);
@@ -82,109 +127,204 @@ static const char *write_hottest(struct triage *triage, const struct tally_row *
 
 	for (size_t i = 0; i < MIN(dict_len(functions), FUNCTIONS_SHOWN); i++) {
 		fact_vec *facts = &add_line(triage, "hot_function", NULL)->facts;
-		const char *name = words(triage, "%s", (const char *)dict_key(sorted[i]));
-		double part = percent(*(u64 *)sorted[i], samples);
+		const char *name = triage_format(triage, "%s", (const char *)dict_key(sorted[i]));
+		double part = counters_percent(*(u64 *)sorted[i], samples);
 
-		fact_number(facts, "pid", number_of(group, "pid"));
-		fact_text(facts, "comm", text_of(group, "comm"));
+		fact_number(facts, "pid", group->pid);
+		fact_text(facts, "comm", group->comm);
 		fact_text(facts, "function", name);
 		fact_real(facts, "self_percent", part);
-		list = words(triage, "%s%s%.0f%% %s", i ? list : "", i ? ", " : "", part, name);
+		fact_number(facts, "samples", *(u64 *)sorted[i]);
+		list = triage_format(triage, "%s%s%.0f%% %s", i ? list : "", i ? ", " : "", part,
+				     name);
 	}
 	free(sorted);
 	return list;
 }
 
-static void write_cpu_user(struct triage *triage, const struct tally_row *group)
+static void write_cpu_user(struct triage *triage, const struct threadtime_row *group)
 {
-	struct line *line = add_line(triage, "cpu_user", NULL);
 	struct dict functions = {};
 	u64 samples = 0, exited = gather(triage, group, &functions, &samples);
-	const char *name = fitted(triage, group_name(triage, group, exited), NAME_WIDTH);
+	struct line *line =
+		add_row(triage, "cpu_user", &cpu_user_table, group_name(triage, group, exited));
 	const char *hottest = write_hottest(triage, group, &functions, samples);
-	double used = percent(number_of(group, "cpu_ns"), job_summary(triage->job)->duration_ns);
+	double used = run_percent(triage, group->cpu_ns) / 100;
 
-	fact_number(&line->facts, "pid", number_of(group, "pid"));
-	fact_text(&line->facts, "comm", text_of(group, "comm"));
-	fact_text(&line->facts, "cgroup", text_of(group, "cgroup"));
+	fact_number(&line->facts, "pid", group->pid);
+	fact_text(&line->facts, "comm", group->comm);
+	fact_text(&line->facts, "cgroup", group->cgroup);
 	fact_number(&line->facts, "processes", group->members);
 	fact_number(&line->facts, "exited", exited);
-	fact_number(&line->facts, "cpu_ns", number_of(group, "cpu_ns"));
-	line->text =
-		cut(triage, words(triage, "%s %5.1f  %s", name, used, hottest), INCIDENT_WIDTH - 2);
+	fact_number(&line->facts, "cpu_ns", group->cpu_ns);
+	fact_number(&line->facts, "samples", samples);
+	line_add_value(line, triage_format(triage, "%.2f", used), false);
+	line_add_value(line, triage_format(triage, "%llu", samples), false);
+	line_add_value(line, hottest, false);
 	dict_free(&functions);
 }
 
-static u64 busy_ns(const struct tally_row *row)
+static void write_cpu_users(struct triage *triage, const struct threadtime_row *groups)
 {
-	return number_of(row, "wall_ns") - number_of(row, "network_ns") -
-	       number_of(row, "sleep_ns");
+	for (size_t i = 0; i < ROWS_SHOWN && groups[i].records; i++)
+		if (!i || run_percent(triage, groups[i].cpu_ns) >= BUSY_PERCENT / 10.0)
+			write_cpu_user(triage, &groups[i]);
 }
 
-static int busiest_first(const void *left, const void *right)
+/* A group has the maxima of its largest member only. */
+static struct threadtime_row with_maxima(const struct triage *triage, struct threadtime_row service)
 {
-	return COMPARE(busy_ns(*(const struct tally_row *const *)right),
-		       busy_ns(*(const struct tally_row *const *)left));
+	vec_for_each(row, &triage->snapshot.threadtime) {
+		if (!is_member(row, &service))
+			continue;
+		service.max_cpu_ns = MAX(service.max_cpu_ns, row->max_cpu_ns);
+		service.max_runqueue_ns = MAX(service.max_runqueue_ns, row->max_runqueue_ns);
+		service.max_throttled_ns = MAX(service.max_throttled_ns, row->max_throttled_ns);
+		service.max_disk_ns = MAX(service.max_disk_ns, row->max_disk_ns);
+		service.max_memory_ns = MAX(service.max_memory_ns, row->max_memory_ns);
+		service.max_lock_ns = MAX(service.max_lock_ns, row->max_lock_ns);
+	}
+	return service;
 }
 
-static void write_service(struct triage *triage, const struct tally_row *service)
+static void write_service(struct triage *triage, const struct threadtime_row *group)
 {
-	struct line *line = add_line(triage, "service", NULL);
-	const char *comm = text_of(service, "comm"), *cgroup = text_of(service, "cgroup");
+	const struct threadtime_row service = with_maxima(triage, *group);
+	const struct {
+		const char *key, *max_key;
+		u64 sum, max;
+		double alarming; /* from this percentage on */
+	} parts[] = {
+		{ "cpu_ns", "max_cpu_ns", service.cpu_ns, service.max_cpu_ns, SATURATED_CORE },
+		{ "runqueue_ns", "max_runqueue_ns", service.runqueue_ns, service.max_runqueue_ns,
+		  STARVED_PERCENT },
+		{ "throttled_ns", "max_throttled_ns", service.throttled_ns,
+		  service.max_throttled_ns, THROTTLED.warning },
+		{ "disk_ns", "max_disk_ns", service.disk_ns, service.max_disk_ns,
+		  WAITING_FOR_DISK.warning },
+		{ "memory_ns", "max_memory_ns", service.memory_ns, service.max_memory_ns,
+		  MEMORY_PRESSURE.warning },
+		{ "lock_ns", "max_lock_ns", service.lock_ns, service.max_lock_ns,
+		  WAITING_FOR_LOCKS.warning },
+	};
+	const char *comm = service.comm, *cgroup = service.cgroup;
 	const char *name = cgroup && *base_name(cgroup)
-				   ? words(triage, "%s in %s", comm, base_name(cgroup))
+				   ? triage_format(triage, "%s in %s", comm, base_name(cgroup))
 				   : comm;
-	struct buf text = {};
+	struct line *line = add_row(triage, "service", &service_table, name);
 
-	buf_printf(&text, "%s %7llu", fitted(triage, name, NAME_WIDTH),
-		   number_of(service, "threads"));
+	line_add_value(line, triage_format(triage, "%llu", service.threads), false);
 	fact_text(&line->facts, "comm", comm);
 	fact_text(&line->facts, "cgroup", cgroup);
-	fact_number(&line->facts, "threads", number_of(service, "threads"));
-	fact_number(&line->facts, "wall_ns", number_of(service, "wall_ns"));
+	fact_number(&line->facts, "threads", service.threads);
+	fact_number(&line->facts, "wall_ns", service.wall_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		fact_number(&line->facts, parts[i], number_of(service, parts[i]));
-		buf_printf(&text, " %6.1f",
-			   percent(number_of(service, parts[i]), number_of(service, "wall_ns")));
+		double percent = MIN(run_percent(triage, parts[i].max), 100);
+
+		fact_number(&line->facts, parts[i].key, parts[i].sum);
+		fact_number(&line->facts, parts[i].max_key, parts[i].max);
+		line_add_value(line, triage_format(triage, "%.1f", percent),
+			       percent >= parts[i].alarming);
 	}
-	line->text = words(triage, "%s", buf_str(&text));
-	buf_free(&text);
+	fact_number(&line->facts, "network_ns", service.network_ns);
+	fact_number(&line->facts, "sleep_ns", service.sleep_ns);
+	fact_number(&line->facts, "runs", service.runs);
+	if (!service.runs && !service.cpu_ns)
+		line_add_value(line, "never ran", false);
 }
 
-void write_time_spent(struct triage *triage)
-{
-	const struct tally_row *groups =
-		ranking(triage, FROM_THREADTIME, LIST("comm", "cgroup"), "cpu_ns", NULL);
-	u64 length = job_summary(triage->job)->duration_ns;
-	VEC(const struct tally_row *) busy = {};
+struct ranked_service {
+	const struct threadtime_row *row;
+	bool is_named; /* by a finding */
+};
 
-	if (!groups->records) {
+static int named_and_busiest_first(const void *left, const void *right)
+{
+	const struct ranked_service *a = left, *b = right;
+
+	return COMPARE(b->is_named, a->is_named) ?: COMPARE(busy_ns(b->row), busy_ns(a->row));
+}
+
+/* A hung service looks idle, so those that a finding or the scope names get a row however quiet. */
+static void write_services(struct triage *triage, const struct threadtime_row *groups)
+{
+	VEC(struct ranked_service) services = {};
+	size_t shown = 0;
+
+	for (const struct threadtime_row *row = groups; row->records; row++) {
+		bool is_named = findings_name(&triage->incident, row->comm, row->cgroup);
+
+		if (is_named || triage->scope_options ||
+		    run_percent(triage, busy_ns(row)) >= BUSY_PERCENT)
+			vec_push(&services, (struct ranked_service){ row, is_named });
+	}
+	vec_sort(&services, named_and_busiest_first);
+	while (shown < services.len &&
+	       shown < (services.at[shown].is_named ? NAMED_ROWS_SHOWN : ROWS_SHOWN))
+		write_service(triage, services.at[shown++].row);
+	if (services.len > shown)
+		add_line(triage, NULL,
+			 triage_format(triage, "and %zu more: bpflight threadtime has them all",
+				       services.len - shown));
+	vec_free(&services);
+}
+
+static void write_disk_user(struct triage *triage, const struct biotop_row *user)
+{
+	struct incident *out = &triage->incident;
+	struct line *line = add_row(triage, "disk_user", &disk_user_table,
+				    format_process(out, user->pid, user->comm, 1));
+	const struct snapshot *snapshot = &triage->snapshot;
+	u64 waited = user->total_ns + user->queue_ns, mean = waited / MAX(user->count, 1);
+
+	line_add_value(line, user->disk, false);
+	line_add_value(line, triage_format(triage, "%.0f", per_second(snapshot, user->count)),
+		       false);
+	line_add_value(line,
+		       triage_format(triage, "%s/s",
+				     format_size(out, (u64)per_second(snapshot, user->bytes))),
+		       false);
+	line_add_value(line, format_duration(out, mean),
+		       mean >= SLOW_SSD_NS &&
+			       run_percent(triage, waited) >= WAITING_FOR_DISK.warning);
+	fact_number(&line->facts, "pid", user->pid ?: UNKNOWN);
+	fact_text(&line->facts, "comm", user->comm);
+	fact_text(&line->facts, "cgroup", user->cgroup);
+	fact_text(&line->facts, "disk", user->disk);
+	fact_number(&line->facts, "count", user->count);
+	fact_number(&line->facts, "bytes", user->bytes);
+	fact_number(&line->facts, "total_ns", user->total_ns);
+	fact_number(&line->facts, "queue_ns", user->queue_ns);
+}
+
+static void write_disk_users(struct triage *triage)
+{
+	size_t count = 0;
+
+	for_each_ranked(user, &triage->snapshot.biotop, GROUP_BY(disk, comm, cgroup), total_ns,
+			NULL) {
+		if (count++ < ROWS_SHOWN)
+			write_disk_user(triage, user);
+	}
+	if (count > ROWS_SHOWN)
+		add_line(triage, NULL,
+			 triage_format(triage, "and %zu more: bpflight biotop has them all",
+				       count - ROWS_SHOWN));
+}
+
+void triage_write_time_spent(struct triage *triage)
+{
+	const struct threadtime_row *groups =
+		rows_ranked(&triage->snapshot.threadtime, GROUP_BY(comm, cgroup), cpu_ns, NULL);
+
+	if (groups->records) {
+		write_cpu_users(triage, groups);
+		write_services(triage, groups);
+	} else {
 		add_line(triage, NULL,
 			 source_ran(triage, FROM_THREADTIME) ? "No thread was in the scope."
 							     : "Not known without tracing.");
-		return;
 	}
-	add_line(triage, NULL,
-		 words(triage, "%-*s %5s  HOTTEST FUNCTIONS", NAME_WIDTH, "PROCESS", "CPU%"));
-	for (size_t i = 0; groups[i].records; i++) {
-		if (!i || (i < ROWS_SHOWN &&
-			   percent(number_of(&groups[i], "cpu_ns"), length) >= BUSY_PERCENT / 10.0))
-			write_cpu_user(triage, &groups[i]);
-		if (percent(busy_ns(&groups[i]), length) >= BUSY_PERCENT)
-			vec_push(&busy, &groups[i]);
-	}
-	vec_sort(&busy, busiest_first);
-	if (busy.len)
-		add_line(
-			triage, NULL,
-			words(triage,
-			      "%-*s THREADS   CPU%%  RUNQ%% THROT%%  DISK%%  LOCK%%   NET%% SLEEP%%",
-			      NAME_WIDTH, "SERVICE"));
-	for (size_t i = 0; i < MIN(busy.len, ROWS_SHOWN); i++)
-		write_service(triage, busy.at[i]);
-	if (busy.len > ROWS_SHOWN)
-		add_line(triage, NULL,
-			 words(triage, "and %zu more: bpflight threadtime has them all",
-			       busy.len - ROWS_SHOWN));
-	vec_free(&busy);
+	write_disk_users(triage);
+	free((void *)groups);
 }

@@ -2,97 +2,118 @@
 /* What triage's files share: the tools that it runs, what they said, and ways to report on it. */
 #pragma once
 
-#include "common/out/incident.h"
-#include "common/run/ensemble.h"
-#include "tools/triage/counters.h"
-#include "tools/triage/tally.h"
+#include "common/run/job_group.h"
+#include "tools/triage/format.h"
+#include "tools/triage/snapshot.h"
 
-enum source_id {
-	FROM_THREADTIME,
-	FROM_CPUTHROTTLE,
-	FROM_BIOTOP,
-	FROM_BIOLATENCY,
-	FROM_DRSNOOP,
-	FROM_OOMKILL,
-	FROM_EXECSNOOP,
-	FROM_EXITSNOOP,
-	FROM_SYSCOUNT,
-	FROM_TCPRETRANS,
-	FROM_TCPCONNECT,
-	FROM_TCPDROP,
-	FROM_PROFILE,
-	FROM_RUNQLAT,
-	FROM_OFFCPUTIME,
-	SOURCES,
-	FROM_COUNTERS = SOURCES,
-};
-
-/* One enlisted tool. */
+/* One tool that runs as a child job. */
 struct source {
 	struct triage *triage;
 	struct job *job; /* NULL if this run has no use for it */
-	struct record_tally tally;
+	struct record_aggregate aggregate;
+	const char *left_out;	  /* why, if its checks are then not made */
+	struct job_losses losses; /* in the window */
 	/* For a page. */
 	struct latency_figure *figure;
 	struct output flame;
 };
 
-struct pacer {
+struct duty_cycle {
 	struct counters cpus;
-	u64 since, rested_ns;
+	u64 began, since, rested_ns;
 	bool resting;
+	bool spared; /* the other tools have left system calls for good */
+};
+
+struct packet_load {
+	struct counters counters;
+	u64 checked_at, resumed_at;
+	u64 paused_at; /* 0 while requests are followed */
+	u64 paused_ns;
 };
 
 struct triage {
-	bool with_args;
+	bool with_args, risks_deadlock;
 	struct job *job;
+	const char *scope_options;
+	u64 began_at, span_ns;	      /* of the window, by the wall clock */
+	struct job_losses own_losses; /* descendants that fell out of the scope of every tool */
+	u64 paused_ns;		      /* of it, in which requests were not followed */
+	const string_vec *notes;
 	struct source sources[SOURCES];
 	struct dict leaves; /* samples, by a pid and then a function's name */
+	struct request_log requests;
 	struct counters counters;
-	struct pacer pacer;
-	u64 window; /* the run's length, as rules take it */
-	struct incident incident;
-	const char *kind;	 /* of the rule that is being applied */
-	struct finding *finding; /* and its latest */
-	VEC(struct tally_row *) rankings;
+	struct duty_cycle duty_cycle;
+	struct packet_load packet_load;
+	struct snapshot snapshot; /* borrows from the sources and the counters */
+	struct incident incident; /* borrows from the snapshot */
 };
 
+/* Writes the incident, from the snapshot and the counters. */
+void triage_write_report(struct triage *triage);
+void triage_free(struct triage *triage);
+
 /* sources.c */
-void sources_enlist(struct triage *triage, bool for_page);
-/* Adds the flame graphs to the incident. */
+int sources_add_jobs(struct triage *triage, bool for_page);
+/* The two steps of that, for one. The first adds no job that only a scope needs, if there is none.
+ */
+void source_add_job(struct triage *triage, enum source_id id);
+int source_subscribe(struct triage *triage, enum source_id id);
+/* The tool, if any job of it will do that has no arguments; or NULL. */
+const char *source_plain_tool(enum source_id id);
+void sources_count_leaf(struct triage *triage, const struct stack *stack);
+/* Adds the flame graphs to the incident, and counts what found no row as lost. */
 void sources_finish(struct triage *triage);
 void sources_free(struct triage *triage);
 bool source_ran(const struct triage *triage, enum source_id id);
-/* tally_rank(), in memory that lasts for the run. It ends with a row that has no records. */
-const struct tally_row *ranking(struct triage *triage, enum source_id id, const char *const *keys,
-				const char *by, bool (*keep)(const struct tally_row *row));
 
-#define for_each_ranked(row, ...) \
-	for (const struct tally_row *(row) = ranking(__VA_ARGS__); (row)->records; (row)++)
-/* One field of a source, summed over all that `keep` likes. */
-u64 total_of(struct triage *triage, enum source_id id, const char *field,
-	     bool (*keep)(const struct tally_row *row));
+/* figures.c. Times are since the window began, and in order. `hist` may be NULL. */
+void figure_add(struct latency_figure *figure, u64 start, u64 end, const struct hist *hist);
 
-/* pacer.c */
-void pacer_begin(struct triage *triage);
-int pacer_tick(struct triage *triage);
-void pacer_end(struct triage *triage);
+/* snapshot.c. Binding fails if the tool lacks a key of its row. */
+int snapshot_bind(enum source_id id, struct record_aggregate *aggregate, const struct view *view);
+void snapshot_take(struct snapshot *snapshot, const struct triage *triage);
+void snapshot_borrow(struct snapshot *snapshot, enum source_id id,
+		     const struct record_aggregate *aggregate);
+void snapshot_read_host(struct host_use *host, const struct counters *counters);
+void snapshot_read_culprits(struct snapshot *snapshot);
+void snapshot_free(struct snapshot *snapshot);
+
+/* placement.c */
+void placements_read(struct snapshot *snapshot, struct scope *scope);
+
+/* requests.c. The first is for reqslower's job, before it is configured. */
+void requests_survey(struct job *job);
+void requests_add(struct source *source, const struct record *record);
+void requests_add_turn(void *source, const struct turn *turn);
+void requests_finish(struct triage *triage);
+
+/* duty_cycle.c */
+void duty_cycle_begin(struct triage *triage);
+int duty_cycle_tick(struct triage *triage);
+void duty_cycle_end(struct triage *triage);
+/* Takes every tool but syscount off system calls, for good. */
+void duty_cycle_spare_system_calls(struct triage *triage);
 /* The part of the run in which system calls were watched: above 0, and at most 1. */
-double pacer_coverage(const struct triage *triage);
+double duty_cycle_coverage(const struct triage *triage);
 
-/* words.c: texts that live as long as the incident. */
-#define words(triage, ...) incident_text(&(triage)->incident, __VA_ARGS__)
-const char *duration(struct triage *triage, u64 ns);
-const char *size(struct triage *triage, u64 bytes);
-/* One word of a shell command. */
-const char *quoted(struct triage *triage, const char *text);
-/* Escaped, and cut to a width with a mark; the second also pads it. */
-const char *cut(struct triage *triage, const char *text, size_t width);
-const char *fitted(struct triage *triage, const char *text, size_t width);
-double per_second(const struct triage *triage, u64 count);
+/* packet_load.c. Once it has resumed, it follows requests for at least `hold_ns`. */
+int packet_load_tick(struct triage *triage, u64 hold_ns);
+/* How long it has paused since the last call. */
+u64 packet_load_take_pause(struct triage *triage);
+/* The part of the window in which requests were followed. */
+double packet_load_coverage(const struct triage *triage);
 
-/* The sections. */
-void apply_rules(struct triage *triage);
-void write_checklist(struct triage *triage);
-void write_time_spent(struct triage *triage);
-void write_checks(struct triage *triage);
+/* A text that lives as long as the incident. */
+#define triage_format(triage, ...) incident_text(&(triage)->incident, __VA_ARGS__)
+
+/* heading.c. The options that give another command this run's scope, or NULL. */
+const char *triage_scope_options(struct triage *triage);
+void triage_write_heading(struct triage *triage);
+
+/* What stands for the findings if there are none, and the sections that follow them. */
+void triage_write_no_findings(struct triage *triage);
+void triage_write_checklist(struct triage *triage);
+void triage_write_time_spent(struct triage *triage);
+void triage_write_checks(struct triage *triage);

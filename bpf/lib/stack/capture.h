@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The working memory of one stack capture, and the maps that all of its steps use. */
+/*
+ * The working memory of one stack capture, and the maps that all of its steps use.
+ *
+ * A chain of BPF calls has 8 levels and 512 bytes of stack in all, and the unwinder uses nearly all
+ * of both. So its state is here, in a scratch slot. Its steps are global functions, which the
+ * verifier checks once each; older kernels pass them only numbers, so each gets the slot's.
+ * A capture belongs to one run of a program, and only its caches mean anything afterwards.
+ */
 #pragma once
 
 #include "bpf/lib/path.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/scratch.h"
-#include "bpf/lib/shared/stack.h"
+#include "bpf/abi/stack.h"
 #include "bpf/lib/task.h"
 
 #define MAPLE_SLOTS 16
 #define CACHED_RULES 256
+#define CACHED_NAMES 256
 #define VISITED_MAPPINGS 2
 #define WINDOW_WORDS 32
 #define NO_WINDOW 1
@@ -34,6 +42,10 @@ struct cached_rule {
 	struct unwind_rule rule;
 };
 
+struct cached_name {
+	u64 key, name;
+};
+
 /* Most stacks go back and forth between a program and its libc. */
 struct visited_mapping {
 	struct mapping mapping;
@@ -53,7 +65,9 @@ struct capture {
 	u64 copies;    /* made so far */
 	u64 listed_mm; /* whose mappings an iterator sent last */
 	u64 cursor, limit;
-	bool busy, asleep, only_python, has_jit, failed;
+	u64 depth;	 /* native frames so far */
+	u64 vm_stack_at; /* when a VM's stack last woke user space */
+	bool busy, asleep, only_runtimes, has_jit, has_vm, awaits_vm, failed;
 	struct vma_search search;
 	struct mapping mapping;
 	struct file_info info;
@@ -62,28 +76,32 @@ struct capture {
 	struct stack_window window;
 	struct unwind_rule rule;
 	struct unwinder unwinder;
-	struct python_walk python;
+	struct interpreter_unwind interpreter; /* its `info` is the last that was met */
+	u64 name_hashes[NAME_PARTS];
+	struct vm_key vm_key;
+	struct vm_unwind vm;
 	struct path_cursor path;
 	struct cached_rule cached_rules[CACHED_RULES];
+	struct cached_name cached_names[CACHED_NAMES];
 	struct total_record total;
-	struct python_name_record python_name;
+	struct name_record name;
 	struct kernel_stack_record kernel;
 	struct file_record file;
 	struct copy_record copy;
 	struct user_stack_record user; /* the loader adds room for the frames */
 };
 
-/* One for each program that takes stacks. An object with more defines CAPTURE_ROLES first. */
+/* One for each program that takes stacks. An object with more defines CAPTURE_SLOTS first. */
 enum {
-	ROLE_FIRST,
-	ROLE_SECOND,
+	SLOT_FIRST,
+	SLOT_SECOND,
 };
 
-#ifndef CAPTURE_ROLES
-#define CAPTURE_ROLES 2
+#ifndef CAPTURE_SLOTS
+#define CAPTURE_SLOTS 2
 #endif
 
-SCRATCH(capture, CAPTURE_ROLES)
+SCRATCH(capture, CAPTURE_SLOTS)
 RING(shared_stack_ring);
 MAP(shared_sent, HASH, u64, u8, 32768);
 MAP(shared_files, HASH, u64, struct file_info, 8192);
@@ -120,7 +138,7 @@ static __always_inline u64 hash_to_id(u64 hash)
 
 static __always_inline void set_head(struct record_head *head, u32 type, u32 slot, u64 id)
 {
-	*head = (struct record_head){ type, runtime.job << SOURCE_JOB_SHIFT | slot, id };
+	*head = (struct record_head){ type, load_config.job << SOURCE_JOB_SHIFT | slot, id };
 }
 
 /* With the map full, things are merely sent again. */
@@ -131,13 +149,18 @@ static __always_inline bool mark_sent(u64 id)
 	return !bpf_map_update_elem(&shared_sent, &id, &sent, BPF_NOEXIST);
 }
 
+static __always_inline bool send_record(struct record_head *record, u64 size, bool urgent)
+{
+	return urgent ? ring_try_send_now(&shared_stack_ring, record, size)
+		      : ring_try_send(&shared_stack_ring, record, size);
+}
+
 /* Sends what an id stands for, unless user space knows. */
 static __always_inline bool send_once(struct record_head *record, u64 size, bool urgent)
 {
 	if (bpf_map_lookup_elem(&shared_sent, &record->id))
 		return true;
-	if (urgent ? !ring_try_send_now(&shared_stack_ring, record, size)
-		   : !ring_try_send(&shared_stack_ring, record, size))
+	if (!send_record(record, size, urgent))
 		return false;
 	mark_sent(record->id);
 	return true;

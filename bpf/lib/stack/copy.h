@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Sends a task's registers, executable mappings and used stack, for user space to walk. */
+/*
+ * Sends a task's registers, executable mappings and used stack, for user space to unwind: one
+ * record to begin, one for each page, and one to end. The last has a runtime's frames, which are
+ * not on the stack and would have changed by then. A task that is off CPU sends no pages, as user
+ * space can read its memory.
+ */
 #pragma once
 
 #include "bpf/lib/stack/mapping.h"
-#include "bpf/lib/stack/python.h"
+#include "bpf/lib/stack/vm.h"
 
 /* VMAs and the gaps between them. Past this, user space reads /proc/PID/maps. */
 #define RANGES_MAX 2048
@@ -13,14 +18,13 @@
 /* For a stack whose top is unknown, and for the one that a signal stack interrupted. */
 #define GUESSED_STACK_SIZE (64 << 10)
 
-/* Whether a file's name starts with "python" or "libpytho". */
-static __always_inline bool may_be_python(struct vm_area_struct *vma)
+static __always_inline bool may_be_runtime(struct vm_area_struct *vma)
 {
 	u64 name = 0;
 
 	bpf_probe_read_kernel(&name, sizeof(name),
 			      BPF_CORE_READ(vma, vm_file, f_path.dentry, d_name.name));
-	return name << 16 == 0x6e6f687479700000 || name == 0x6f6874797062696c;
+	return may_be_runtime_file(name);
 }
 
 GLOBAL int list_range(u32 slot)
@@ -34,7 +38,7 @@ GLOBAL int list_range(u32 slot)
 	address = capture->cursor;
 	vma = (void *)capture->search.vma;
 	if (vma && BPF_CORE_READ(vma, vm_flags) & VM_EXEC && vma_covers(capture, address) &&
-	    (!capture->only_python || may_be_python(vma))) {
+	    (!capture->only_runtimes || may_be_runtime(vma))) {
 		describe_vma(slot);
 		index = capture->copy.nr_mappings;
 		barrier_var(index);
@@ -49,10 +53,10 @@ GLOBAL int list_range(u32 slot)
 
 DEFINE_LOOP(list_ranges, list_range, RANGES_MAX)
 
-static __always_inline bool list_mappings(struct capture *capture, u32 slot, bool only_python)
+static __always_inline bool list_mappings(struct capture *capture, u32 slot, bool only_runtimes)
 {
 	capture->copy.nr_mappings = 0;
-	capture->only_python = only_python;
+	capture->only_runtimes = only_runtimes;
 	capture->cursor = 1;
 	if (!vma_tree_unusable)
 		list_ranges(slot);
@@ -121,7 +125,17 @@ GLOBAL int send_stack(u32 slot)
 	return 0;
 }
 
-/* Returns the copy's id, or 0 if the ring is full. */
+/*
+ * Copies are a hundred times the size of stacks. A burst of them leaves the last eighth of the ring
+ * buffer to stacks that are truncated instead, so that totals stay right.
+ */
+static __always_inline bool ring_has_room_for_copies(void)
+{
+	return bpf_ringbuf_query(&shared_stack_ring, BPF_RB_AVAIL_DATA) <
+	       bpf_ringbuf_query(&shared_stack_ring, BPF_RB_RING_SIZE) / 8 * 7;
+}
+
+/* Returns the copy's id, or 0 if the ring buffer is full. */
 static __always_inline u64 send_copy(struct capture *capture, u32 slot, bool remote)
 {
 	struct copy_record *copy = &capture->copy;
@@ -146,11 +160,12 @@ static __always_inline u64 send_copy(struct capture *capture, u32 slot, bool rem
 	capture->user.nr_native = capture->user.nr_frames = 0;
 	if (!remote && !(copy->flags & COPY_COMPAT)) {
 		send_stack(slot);
-		add_python_frames(slot);
+		add_interpreted_frames(slot);
 	}
 	set_head(&capture->user.head, SENT_COPY_END, slot, id);
-	if (capture->failed ||
-	    !ring_try_send(&shared_stack_ring, &capture->user, user_record_size(capture)))
-		return 0;
-	return id;
+	/* User space must look at a process with generated code while it lives. */
+	return !capture->failed && send_record(&capture->user.head, user_record_size(capture),
+					       !remote && vm_copy_is_urgent(slot))
+		       ? id
+		       : 0;
 }

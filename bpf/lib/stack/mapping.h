@@ -2,28 +2,13 @@
 /* From a VMA to a file's id. User space hears of each file once, with all it needs to open it. */
 #pragma once
 
+#include "bpf/lib/file.h"
 #include "bpf/lib/stack/vma.h"
 
 #define PATH_STEPS_MAX 128
 #define MNT_NS_INTERNAL (-22L)
 
 static const struct file_info file_unknown;
-
-static __always_inline u64 inode_mtime(struct inode *inode)
-{
-	struct inode___split *split = (void *)inode;
-	struct inode___private *private = (void *)inode;
-	struct inode___timespec *plain = (void *)inode;
-
-	if (bpf_core_field_exists(split->i_mtime_sec))
-		return BPF_CORE_READ(split, i_mtime_sec) * NS_PER_SEC +
-		       BPF_CORE_READ(split, i_mtime_nsec);
-	if (bpf_core_field_exists(private->__i_mtime))
-		return BPF_CORE_READ(private, __i_mtime.tv_sec) * NS_PER_SEC +
-		       BPF_CORE_READ(private, __i_mtime.tv_nsec);
-	return BPF_CORE_READ(plain, i_mtime.tv_sec) * NS_PER_SEC +
-	       BPF_CORE_READ(plain, i_mtime.tv_nsec);
-}
 
 /* On overlayfs a mapping holds the layer's file, whose own path is in no namespace. */
 static __always_inline const struct path *visible_path(struct file *file)
@@ -85,6 +70,25 @@ static __always_inline u64 file_id(struct file_facts *facts, struct inode *inode
 		hash_add(hash_add(hash_add(hash, facts->inode), facts->size), facts->mtime_ns));
 }
 
+/* Of a mapping that the kernel made. Its name may go on, as in [uprobes-trampoline]. */
+static __always_inline u64 special_mapping_id(struct vm_area_struct *vma)
+{
+	struct vm_special_mapping *special = BPF_CORE_READ(vma, vm_private_data);
+	u64 name = 0;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(special, name));
+	return name == 0x7365626f7270755b /* "[uprobes" */ ? FILE_UPROBES : FILE_NONE;
+}
+
+/*
+ * Loaders map code privately. A JIT that shares its own, with its workers or with a second view to
+ * write through, gets a file that says nothing of it. So does a private mapping of /dev/zero.
+ */
+static __always_inline bool is_plain_memory(struct vm_area_struct *vma)
+{
+	return !BPF_CORE_READ(vma, vm_ops) || BPF_CORE_READ(vma, vm_flags) & VM_SHARED;
+}
+
 /* Fills `mapping` and `info` from the VMA that the last search found. */
 GLOBAL int describe_vma(u32 slot)
 {
@@ -101,24 +105,31 @@ GLOBAL int describe_vma(u32 slot)
 	mapping = &capture->mapping;
 	mapping->start = BPF_CORE_READ(vma, vm_start);
 	mapping->end = BPF_CORE_READ(vma, vm_end);
-	if (file) {
+	if (is_plain_memory(vma)) {
+		file = NULL;
+		mapping->file = FILE_ANONYMOUS;
+		mapping->offset = mapping->start;
+	} else if (file) {
 		mapping->file = file_id(&capture->file.facts, BPF_CORE_READ(file, f_inode));
 		mapping->offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
 	} else if (mapping->start == (u64)BPF_CORE_READ(vma, vm_mm, context.vdso)) {
 		mapping->file = FILE_VDSO;
 		mapping->offset = 0;
 	} else {
-		mapping->file = FILE_ANONYMOUS;
-		mapping->offset = mapping->start;
+		mapping->file = special_mapping_id(vma);
+		mapping->offset = 0;
 	}
 	info = bpf_map_lookup_elem(&shared_files, &mapping->file);
 	capture->info = info ? *info : file_unknown;
 	if (!info && file)
 		announce_file(capture, slot, file);
-	if (capture->info.python.minor) {
-		capture->python.layout = capture->info.python;
-		capture->python.runtime =
-			mapping->start - mapping->offset + capture->info.python_runtime;
+	if (capture->info.is_generated) {
+		mapping->file = FILE_ANONYMOUS;
+		mapping->offset = mapping->start;
+	}
+	if (capture->info.runtime.id) {
+		capture->interpreter.info = capture->info.runtime;
+		capture->interpreter.info.address += mapping->start - mapping->offset;
 	}
 	return 0;
 }

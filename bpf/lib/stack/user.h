@@ -1,16 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A task's user stack, by whichever means will give it. */
+/*
+ * A task's user stack, by whichever means will give it.
+ *
+ * The current task is unwound here (unwind.h), and a runtime's frames are added after the native
+ * ones. The frames' hash is the stack's id, and they are sent only if that id is new. At a file
+ * whose table the kernel lacks, the stack goes as a copy instead (copy.h); user space unwinds that
+ * and loads the table, so copies soon cease. A task that is off CPU always goes as a copy.
+ */
 #pragma once
 
+#include "bpf/lib/mmap_lock.h"
+#include "bpf/lib/process.h"
 #include "bpf/lib/stack/copy.h"
-#include "bpf/lib/stack/walk.h"
+#include "bpf/lib/stack/uprobes.h"
+#include "bpf/lib/stack/unwind.h"
 #include "bpf/lib/user_regs.h"
 
-/* In rw_semaphore.count: a writer holds it, or somebody waits for it. */
-#define RWSEM_CONTENDED 0x3
-
-static __always_inline void read_user_regs(struct capture *capture, struct task_struct *task)
+static __always_inline void read_user_regs(struct capture *capture, u32 slot,
+					   struct task_struct *task)
 {
+	struct uprobe_task *utask = task_uprobes(task);
 	struct saved_regs *saved = &capture->saved;
 
 	bpf_probe_read_kernel(saved, sizeof(*saved), (void *)capture->regs_address);
@@ -18,17 +27,9 @@ static __always_inline void read_user_regs(struct capture *capture, struct task_
 	if (runs_32_bit_code(saved))
 		capture->copy.flags |= COPY_COMPAT;
 	capture->copy.thread_pointer = task_thread_pointer(task);
-}
-
-/* Whether a reader of this memory map would have to wait for a writer. */
-static __always_inline bool mmap_is_contended(u64 mm)
-{
-	struct mm_struct___counted_lock *counted = (void *)mm;
-	struct mm_struct___rt_lock *rt = (void *)mm;
-
-	if (bpf_core_field_exists(counted->mmap_lock.count))
-		return BPF_CORE_READ(counted, mmap_lock.count.counter) & RWSEM_CONTENDED;
-	return BPF_CORE_READ(rt, mmap_lock.rwbase.rtmutex.owner);
+	capture->copy.uretprobes.trampoline = 0;
+	if (utask)
+		read_uprobes(slot, (u64)utask);
 }
 
 /* Until an exec has started the new program, the registers are the old one's. */
@@ -45,32 +46,32 @@ static __always_inline enum stack_end reason_for_no_stack(struct capture *captur
 	return END_NOT_YET;
 }
 
-static __always_inline bool can_walk_here(const struct capture *capture)
+static __always_inline bool can_unwind_here(const struct capture *capture)
 {
 	return stacks.mode != UNWIND_COPY && !capture->copy.flags && !vma_tree_unusable;
 }
 
-static __always_inline void walk_here(struct capture *capture, u32 slot)
+static __always_inline void unwind_here(struct capture *capture, u32 slot)
 {
 	__builtin_memcpy(capture->unwinder.regs, capture->copy.regs, sizeof(capture->copy.regs));
 	capture->unwinder.address_mask = stacks.address_mask;
 	capture->unwinder.known = ALL_REGS;
 	capture->unwinder.interrupted = true;
-	capture->nr_visited = 0;
+	capture->nr_visited = capture->depth = 0;
 	capture->window.start = NO_WINDOW;
-	walk_frames(slot);
+	unwind_frames(slot);
 	capture->user.nr_native = capture->user.nr_frames;
 	if (capture->user.end == END_TABLE_PENDING)
 		capture->copy.pending_file = capture->mapping.file;
 	else
-		add_python_frames(slot);
+		add_interpreted_frames(slot);
 }
 
 static __always_inline void capture_begin(struct capture *capture, u64 task_address)
 {
 	capture->task = task_address;
-	capture->failed = capture->has_jit = false;
-	capture->python.layout.minor = 0;
+	capture->failed = capture->has_jit = capture->has_vm = capture->awaits_vm = false;
+	capture->interpreter.info.id = RUNTIME_NONE;
 	vma_search_begin(capture, BPF_CORE_READ((struct task_struct *)task_address, mm));
 }
 
@@ -94,27 +95,35 @@ static __always_inline u64 capture_user_stack(u32 slot, u64 task_address, bool r
 	user->nr_native = user->nr_frames = 0;
 	user->end = reason_for_no_stack(capture, task);
 	if (user->end == END_NOT_YET) {
-		read_user_regs(capture, task);
-		if (!remote && can_walk_here(capture))
-			walk_here(capture, slot);
+		read_user_regs(capture, slot, task);
+		if (!remote && can_unwind_here(capture))
+			unwind_here(capture, slot);
 	}
-	if (user->end == END_NOT_YET || user->end == END_TABLE_PENDING) {
+	if (user->end == END_NOT_YET ||
+	    (user->end == END_TABLE_PENDING && ring_has_room_for_copies())) {
+		identify_process(capture);
 		capture->copy.tid = untyped_task_tid(task);
 		capture->copy.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 		return send_copy(capture, slot, remote);
 	}
+	if (capture->has_jit) {
+		/* Such code has a name only within its process. */
+		identify_process(capture);
+		capture->hash =
+			hash_add(hash_add(capture->hash, user->pid), user->started + user->execs);
+	}
 	set_head(&user->head, SENT_USER_STACK, slot,
 		 hash_to_id(hash_add(capture->hash, user->end)));
 	/* User space must find a process's perf map while the process lives. */
-	urgent = capture->has_jit && mark_sent(user->pid);
+	urgent = capture->has_jit && (mark_sent(user->started) || vm_stack_is_urgent(capture));
 	return !capture->failed && send_once(&user->head, user_record_size(capture), urgent)
 		       ? user->head.id
 		       : 0;
 }
 
 /*
- * Each returns the stack's id, or 0 if the ring is full. There are two so that a program carries,
- * and the verifier checks, only the code that it needs.
+ * Each returns the stack's id, or 0 if the ring buffer is full. There are two so that a program
+ * carries, and the verifier checks, only the code that it needs.
  */
 GLOBAL u64 capture_current(u32 slot)
 {
@@ -127,8 +136,8 @@ GLOBAL u64 capture_remote(u32 slot, u64 task_address)
 }
 
 /*
- * Python frames can be read only once user space has seen the interpreter's file. This shows it
- * early, for a task whose first stack may be its only one.
+ * A runtime's frames can be read only once user space has seen the interpreter's file. This shows
+ * it early, for a task whose first stack may be its only one.
  */
 GLOBAL int announce_interpreter(u32 slot, u64 task_address)
 {

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Finds the VMA at an address by reading the kernel's own tree, as bpf_find_vma() works only
- * once in each run of a hook that has interrupts off. No lock is held, so results are checked.
+ * Finds the VMA at an address by reading the kernel's own tree, as bpf_find_vma() works only once
+ * in each run of a BPF program that has interrupts off. No lock is held, so results are checked.
  */
 #pragma once
 
 #include "bpf/lib/stack/capture.h"
 
 #define VM_EXEC 0x4
+#define VM_SHARED 0x8
 #define MAPLE_HEIGHT_MAX 8
 #define MAPLE_NODE_MASK 0xffULL
 #define RBTREE_HEIGHT_MAX 40

@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#pragma once
-
-#include "bpf/lib/shared/request.h"
-
-struct bitesize_key {
-	char comm[COMM_SIZE];
-	u64 writeback;
-};

@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#pragma once
-
-#include "bpf/lib/shared/types.h"
-
-/* In pages. Hits and misses are corrected after the fact, so an interval's can be below zero. */
-struct cache_counts {
-	u64 hits, misses, dirtied;
-};

@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#pragma once
-
-#include "bpf/lib/shared/types.h"
-
-struct funclatency_config {
-	bool per_function;
-};

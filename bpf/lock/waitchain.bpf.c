@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Without stacks, which are slow to load. */
+#include "bpf/lock/waitchain.h"

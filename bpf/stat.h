@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#pragma once
-
-#include "bpf/lib/shared/turns.h"
-
-struct stat_counts {
-	struct counted of[COUNTERS_MAX];
-};
