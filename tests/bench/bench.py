@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-USUAL = ["events", "whole", "profile", "servers", "memory"]
+USUAL = ["events", "whole", "profile", "runtimes", "servers", "requests", "timeline", "recorder", "memory"]
 
 parts = {path.stem: path for path in sorted(Path(__file__).parent.glob("parts/*.py"))}
 if not parts.keys() >= set(sys.argv[2:]):

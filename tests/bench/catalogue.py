@@ -36,12 +36,12 @@ SAMPLE = Load("sample", 0, "{work} spin 150")
 SPAWN = repeated("process", "spawn", 100)
 READ = repeated("read", "read", 50_000)
 FUNCTION = repeated("call", "call", 20_000)
-CONTENTION = Load("hook run", 0, "{work} repeat map 3000 twice", pinned=False)
-INTERRUPT = CONNECTION._replace(event="hook run", count=0)
+CONTENTION = Load("program run", 0, "{work} repeat map 3000 twice", pinned=False)
+INTERRUPT = CONNECTION._replace(event="program run", count=0)
 
-UNSCOPED = {"hardirqs", "runqlen", "softirqs"}
+UNSCOPED = {"hardirqs", "runqlen", "softirqs", "softirqslower", "wqlat"}
 # These have a part of their own, or trace nothing.
-ELSEWHERE = {"triage", "export", "tplist"}
+ELSEWHERE = {"triage", "export", "tplist", "limits", "sockq", "waitchain", "timeline"}
 
 ENTRIES = [
     Entry("runqlat", SWITCH, "runqlat -p {pid}"),
@@ -56,8 +56,10 @@ ENTRIES = [
     Entry("llcstat -e page-faults,major-faults", SWITCH, "llcstat"),
     Entry("profile -F 997", SAMPLE, "profile -F 997 -p {pid}"),
     Entry("runqlen -f 997", SAMPLE, "runqlen -f 997"),
-    Entry("hardirqs", repeated("hook run", "sync", 500)._replace(count=0), "hardirqs"),
+    Entry("hardirqs", repeated("program run", "sync", 500)._replace(count=0), "hardirqs"),
     Entry("softirqs", INTERRUPT, "softirqs"),
+    Entry("softirqslower", INTERRUPT),
+    Entry("wqlat", REQUEST),
     Entry("futexctn", repeated("wait", "wait", 1_500), "futexctn -p {pid}"),
     Entry("klockstat", CONTENTION, "klockstat -p {pid}"),
     Entry("biolatency -d {disk}", REQUEST, "biolatency -d {disk}"),
@@ -77,6 +79,10 @@ ENTRIES = [
     Entry("fsdist", READ, "fsdist -t ext4 -p {pid}"),
     Entry("vfsstat", READ, "vfsstat"),
     Entry("cachestat", READ, "cachestat"),
+    Entry("cachetop", READ),
+    Entry("readahead", READ),
+    Entry("swapin", SPAWN),
+    Entry("compactsnoop", SPAWN),
     Entry("drsnoop", SPAWN, "drsnoop -p {pid}"),
     Entry("oomkill", SPAWN, "oomkill"),
     Entry("execsnoop --cgroup {cgroup}", SPAWN, "execsnoop -c {cgroup}"),
@@ -97,6 +103,8 @@ ENTRIES = [
     Entry("tcprtt", CONNECTION, f"tcprtt -p {PORT}"),
     Entry("tcpretrans", CONNECTION, alone="bpftrace's needs kprobes"),
     Entry("tcpdrop", CONNECTION, alone="bpftrace's needs kprobes"),
+    Entry("reqlat", CONNECTION),
+    Entry("reqslower", CONNECTION),
     Entry("gethostlatency", repeated("lookup", "look-up", 5_000), "gethostlatency -p {pid}"),
     Entry("funccount {work}:probed_function", FUNCTION,
           "bpftrace uprobe:{work}:probed_function /pid == {pid}/ {{ @[probe] = count() }}"),
@@ -104,6 +112,10 @@ ENTRIES = [
           "bpftrace uprobe:{work}:probed_function /pid == {pid}/ {{ @since[tid] = nsecs }} "
           "uretprobe:{work}:probed_function /@since[tid]/ {{ @ = hist(nsecs - @since[tid]); delete(@since[tid]) }}"),
     Entry("funcslower {work}:probed_function", FUNCTION),
+    Entry("funcgraph {work}:probed_function", FUNCTION, alone="function_graph has no BPF: see its own table"),
+    Entry("probelat t:raw_syscalls:sys_enter t:raw_syscalls:sys_exit", CALL,
+          "bpftrace tracepoint:raw_syscalls:sys_enter /pid == {pid}/ {{ @since[tid] = nsecs }} "
+          "tracepoint:raw_syscalls:sys_exit /@since[tid]/ {{ @ = hist(nsecs - @since[tid]); delete(@since[tid]) }}"),
     Entry("stackcount {work}:probed_function", FUNCTION,
           "bpftrace uprobe:{work}:probed_function /pid == {pid}/ {{ @[ustack] = count() }}"),
     Entry("trace t:raw_syscalls:sys_enter --count-by comm", CALL,

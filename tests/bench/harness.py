@@ -7,6 +7,7 @@ import json
 import os
 import re
 import signal
+import socket
 import statistics
 import struct
 import subprocess
@@ -236,6 +237,19 @@ def loop_device() -> Iterator[str]:
             yield device
         finally:
             subprocess.run(["losetup", "--detach", device], check=True)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def await_port(server: subprocess.Popen, port: int) -> None:
+    while server.poll() is None:
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    raise SystemExit(f"bench: {server.args} did not start")
 
 
 def table(title: str, *columns: str) -> None:

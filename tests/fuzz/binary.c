@@ -14,15 +14,24 @@ static void check_usdt(void *size, const struct usdt *usdt)
 
 static void try_function(struct binary *binary, struct symbol symbol)
 {
-	u64_vec addresses = {}, returns = {};
+	struct exits exits = {};
+	u64_vec addresses = {};
+	branch_vec calls = {};
 	u64 entry;
 
 	binary_has_version(binary, &symbol, "V1");
 	binary_implementations(binary, symbol.start, &addresses);
 	binary_entry(binary, symbol.start, false, &entry);
-	REQUIRE(binary_returns(binary, symbol.start, &returns) || returns.len);
+	binary_is_function(binary, &symbol, false);
+	binary_exits(binary, symbol.start, &exits);
+	vec_for_each(slot, &exits.imports)
+		REQUIRE(binary_import(binary, *slot));
+	binary_callers(binary, symbol.start, &calls);
+	vec_for_each(call, &calls)
+		REQUIRE(branch_is_call(call));
 	vec_free(&addresses);
-	vec_free(&returns);
+	vec_free(&calls);
+	binary_exits_free(&exits);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -30,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct binary binary;
 	struct elf elf;
 
-	elf_open_memory(&elf, data, size);
+	elffile_open_memory(&elf, data, size);
 	if (!binary_open(&binary, elf, "fuzzed")) {
 		usdt_visit(&binary.elf, check_usdt, &size);
 		binary_find_symbol(&binary, "stock");

@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			vec_for_each(offset, &facts.returns)
 				REQUIRE(*offset < size);
 		REQUIRE(!code_find_entry(decode, data, size, 0, size % 2, &entry) || entry < size);
+		REQUIRE(code_measure(decode, data, size) <= size);
 		code_stub_slot(decode, data, size, 0);
 		code_facts_free(&facts);
 	}

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tests/fuzz/fuzz.h"
 
-#include "common/sym/module.h"
+#include "common/runtime/runtime.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct module module = { .path = "/nonexistent/module" };
+	struct module module = { .path = "/nonexistent/module", .detector = &runtimes_detector };
 	struct buf name = {};
 	struct elf elf;
 
-	if (elf_open_memory(&elf, data, size)) {
+	if (elffile_open_memory(&elf, data, size)) {
 		module_load(&module, &elf, -1);
 		require_sound_table(&module.table);
 		for (size_t offset = 0; offset < size; offset += 1 + size / 16)
@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	buf_free(&name);
 	module_free(&module);
-	elf_close(&elf);
+	free(module.runtime);
+	elffile_close(&elf);
 	return 0;
 }

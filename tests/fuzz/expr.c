@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A byte for the kind of place; then lines: a probe, its keys, and a record's format or USDT
- * operands. */
+/*
+ * A byte for the kind of attach point; then lines: a probe, its keys, and a record's format or USDT
+ * operands.
+ */
 #include "tests/fuzz/fuzz.h"
 
+#include "common/base/parse.h"
 #include "common/expr/message.h"
 #include "tests/fuzz/small_btf.h"
 
@@ -43,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = str_format("%.*s", (int)size, size ? (const char *)data : ""),
 	     *rest = text + !!*text;
-	struct expr_place place = { "f", PROBE_KERNEL_FUNCTION, .types = &small_btf,
+	struct expr_point point = { "f", PROBE_KERNEL_FUNCTION, .types = &small_btf,
 				    .find_symbol = find_symbol };
 	struct expr_request request = { strsep(&rest, "\n"), .string_size = 80 };
 	const char *keys = strsep(&rest, "\n") ?: "";
@@ -52,18 +55,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct probe_spec spec;
 
 	request.keys = *keys ? keys : NULL;
-	request.measure = *text & 4 ? keys : NULL;
-	place.kind = (enum probe_kind[]){ PROBE_KERNEL_FUNCTION, PROBE_TRACEPOINT, PROBE_USDT,
+	request.measures[0] = *text & 4 ? keys : NULL;
+	point.kind = (enum probe_kind[]){ PROBE_KERNEL_FUNCTION, PROBE_TRACEPOINT, PROBE_USDT,
 					  PROBE_USER_FUNCTION }[*text & 3];
-	place.prototype = place.kind == PROBE_KERNEL_FUNCTION ? SMALL_PROTOTYPE : 0;
-	place.format = place.kind == PROBE_TRACEPOINT ? rest : NULL;
-	place.operands = place.kind == PROBE_USDT ? rest : NULL;
+	point.is_arm64 = *text & 8;
+	point.is_go = (*text & 48) == 16;
+	point.is_go_assembly = (*text & 48) == 32;
+	point.name = (*text & 48) == 48 ? "__ia32_sys_f" : point.name;
+	point.prototype = point.kind == PROBE_KERNEL_FUNCTION ? SMALL_PROTOTYPE : 0;
+	point.format = point.kind == PROBE_TRACEPOINT ? rest : NULL;
+	point.operands = point.kind == PROBE_USDT ? rest : NULL;
 	if (!spec_parse(&spec, request.text, spec_length(request.text), false))
 		spec_matches(&spec, "name");
-	place.on_return = spec.on_return;
+	point.on_return = spec.on_return;
 	spec_free(&spec);
-	expressions_split(keys, &expressions);
-	if (!program_compile(&program, &request, &place))
+	list_split(keys, &expressions);
+	if (!program_compile(&program, &request, &point))
 		check_program(&program);
 	program_free(&program);
 	strings_free(&expressions);

@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 			abort();  \
 	} while (0)
 
-/* The one descriptor is rewritten for each input. */
+/* The one file descriptor is rewritten for each input. */
 static inline int file_holding(const void *data, size_t size)
 {
 	static int fd;

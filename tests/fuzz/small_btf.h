@@ -55,4 +55,4 @@ static inline u32 small_find(void *context, const char *name, u32 kind)
 	return 0;
 }
 
-static const struct btf_source small_btf = { NULL, small_type, small_text, small_find };
+static const struct expr_btf_source small_btf = { NULL, small_type, small_text, small_find };

@@ -8,9 +8,10 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	guest_only 'this loads null_blk'
 	load_module null_blk irqmode=2 completion_nsec=10000000 /dev/nullb0
 	start biolatency --json -d nullb0
-	direct_reads /dev/nullb0 50
+	timed reads direct_reads /dev/nullb0 50
 	stop
-	check 'hists | length == 1 and .[0].disk == "nullb0" and .[0].count == 50 and (.[0] | at_least(8e6)) == 50' lossless
+	check 'hists | length == 1 and .[0].disk == "nullb0" and .[0].count == 50 and (.[0] | at_least(8e6)) == 50' lossless \
+		'hists[0].sum <= spent("reads")'
 }
 
 @test "biolatency's counts equal fio's, by operation" {
@@ -23,10 +24,12 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	stop
 	check --slurpfile fio fio.json 'accounted($fio[0].jobs[0] | .read.total_ios + .write.total_ios)' \
 		'summary.lost as $lost | hists | map(.op) == ["read", "write"] and
-			all($fio[0].jobs[0][.op].total_ios - .count | between(0; $lost + 2))'
+			all($fio[0].jobs[0][.op].total_ios - .count | between(0; $lost + 2))' \
+		'hists | total(.sum) | part_of($fio[0] | fio_ns)'
 }
 
-@test "by cgroup, 1,000 direct reads count and a bystander's do not, even when a worker issues them" {
+# bats test_tags=scope
+@test "by cgroup, 1,000 direct reads count and an out-of-scope task's do not, even when a worker issues them" {
 	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'
 	new_loop
 	echo mq-deadline >"/sys/block/$disk/queue/scheduler"
@@ -66,11 +69,13 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	load_module null_blk irqmode=2 completion_nsec=10000000 hw_queue_depth=2 /dev/nullb0
 	echo mq-deadline >/sys/block/nullb0/queue/scheduler
 	echo 32 >/sys/block/nullb0/queue/nr_requests
-	fio=(fio --name=deep --filename=/dev/nullb0 --direct=1 --rw=randread --ioengine=libaio --iodepth=16 --number_ios=200)
+	fio=(fio --name=deep --filename=/dev/nullb0 --direct=1 --rw=randread --ioengine=libaio --iodepth=16 --number_ios=200
+		--output-format=json --output=fio.json)
 	trace biolatency -d nullb0 -- "${fio[@]}"
+	check 'count == 200' 'hists[0].sum | between(200 * 8e6; 2 * elapsed)'
 	device_time=$(show 'hists[0].p50')
 	trace biolatency -d nullb0 -Q -- "${fio[@]}"
-	check 'count == 200' "hists[0].p50 > 3 * $device_time"
+	check --slurpfile fio fio.json 'count == 200' "hists[0].p50 > 3 * $device_time" 'hists[0].sum / ($fio[0] | fio_ns) | between(0.5; 1)'
 }
 
 @test "dm, md and zram are seen, each layer by itself" {
@@ -85,10 +90,10 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 	# The first open reads the partition table.
 	direct_reads /dev/md0 1
 	start biolatency --json -D
-	direct_reads /dev/dm-0 10
+	timed reads direct_reads /dev/dm-0 10
 	direct_reads /dev/md0 20
 	direct_reads /dev/zram0 30
 	stop
 	check 'hists | map({(.disk): .count}) | add | [."dm-0", .ram0, .md0, .ram1 + .ram2, .zram0] == [10, 10, 20, 20, 30]' \
-		'hists | map(select(.disk == "dm-0"))[0] | at_least(12e6) == 10' lossless
+		'hists | map(select(.disk == "dm-0"))[0] | at_least(12e6) == 10 and .sum <= spent("reads")' lossless
 }

@@ -18,8 +18,9 @@ hide_btf() {
 	new_loop
 	trace biolatency "${BTF[@]}" -d "$disk" -- dd if="$device" of=/dev/null iflag=direct bs=4k count=100 status=none
 	check 'accounted(100)'
-	trace offcputime "${BTF[@]}" -- "$WORK" naps 10 20000
-	check '(through("^;_start;.*;naps;nap_us;") | value) + summary.lost * 2e7 >= 19e7' 'note("cannot list tasks")'
+	clocked trace offcputime "${BTF[@]}" -- "$WORK" naps 10 20000
+	check '(through("^;_start;.*;naps;nap_us;") | value) + summary.lost * 2e7 >= 19e7' \
+		'through(";naps;nap_us;") | value <= 1.05 * spent("nap")' 'note("cannot list tasks")'
 }
 
 @test "with --btf, every tool loads or says that it needs the kernel's own" {

@@ -19,21 +19,42 @@
 	[[ $("$BPFLIGHT" --version) =~ ^bpflight\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
 }
 
-@test "every tool starts with every kind of scope at once, or refuses scopes" {
-	host_only 'this starts every tool'
-	new_cgroup "$(cgroup_mount)"
-	WORK_COMM=scoped holding "$WORK" parked 1
-	echo "$pid" >"$cgroup/cgroup.procs"
-	for tool in $("$BPFLIGHT" list | awk 'NR > 1 {print $1}'); do
+@test "the page for BCC's users names every tool of BCC's, and calls none missing that is here" {
+	host_only 'this does not depend on the kernel'
+	page=$ROOT/docs/from-bcc.md
+	mapfile -t theirs < <(grep -v '^#' "$BATS_TEST_DIRNAME/bcc-tools.txt")
+	[ ${#theirs[@]} -gt 150 ]
+	sed -n '/^## Tools with no namesake/,/^New here/p' "$page" | sed -E 's/^(\|[^|]*\|).*/\1/' | tr -cs 'a-z0-9_-' '\n' >others
+	for tool in "${theirs[@]}"; do
 		echo "$tool"
-		operands=()
-		[[ $tool != @(func*|stackcount|trace) ]] || operands=("$WORK:probed_function")
-		trace "$tool" "${operands[@]}" --duration 1ms --pid "$pid" --tid "$pid" --tree "$pid" --cgroup "$cgroup" --comm scoped --uid root ||
-			warned 'takes no scope|no hardware counter'
+		if "$BPFLIGHT" help "$tool" >/dev/null 2>&1; then
+			grep -qw -- "$tool" "$page"
+			run ! grep -qx -- "$tool" others
+		else
+			grep -qx -- "$tool" others
+		fi
 	done
 }
 
-@test "a link named after a tool runs that tool" {
+@test "every tool starts with every kind of scope at once, or refuses scopes" {
+	every_guest
+	! in_guest || exhaustive 'this starts every tool'
+	new_cgroup "$(cgroup_mount)"
+	WORK_COMM=scoped holding "$WORK" parked 1
+	echo "$pid" >"$cgroup/cgroup.procs"
+	tools=$("$BPFLIGHT" list | awk 'NR > 1 {print $1}')
+	[ "$(wc -l <<<"$tools")" -gt 40 ]
+	for tool in $tools; do
+		echo "$tool"
+		operands=()
+		[[ $tool != @(func*|stackcount|trace) ]] || operands=("$WORK:probed_function")
+		[ "$tool" != probelat ] || operands=("$WORK:probed_function" "r:$WORK:probed_function")
+		trace "$tool" "${operands[@]}" --duration 1ms --pid "$pid" --tid "$pid" --tree "$pid" --cgroup "$cgroup" --comm scoped --uid root ||
+			warned 'takes no scope|no hardware counter|came with Linux'
+	done
+}
+
+@test "a symlink named after a tool runs that tool" {
 	ln -s "$BPFLIGHT" execsnoop
 	./execsnoop --json -- /bin/true >out
 	check '.[0].tool == "execsnoop"' 'events | length == 1'
@@ -53,7 +74,7 @@
 	refused 2 'no --interval' execsnoop -i 1
 	refused 2 'use --cgroup' execsnoop --cgroupmap /x
 	refused 2 'regular expression' execsnoop -n '('
-	refused 2 'choose from: text, json, csv$' execsnoop --format folded
+	refused 2 'choose from: text, json, csv, perfetto$' execsnoop --format folded
 	refused 2 'not both' profile -f --json
 	refused 2 'one report' profile -i 1 -o x.html
 	refused 2 'leave no frames' profile -U -K
@@ -83,10 +104,11 @@
 
 @test "a command that outlasts --duration is ended, and that is no failure" {
 	trace execsnoop --duration 500ms -- sleep 1000
+	check 'events | map(.comm) == ["sleep"]' 'summary.duration_ns | between(5e8; elapsed)'
 	[ ! -e "/proc/$(show 'events[0].pid')" ]
 }
 
-@test "the command inherits our limits and signal mask, and none of our descriptors" {
+@test "the command inherits our limits and signal mask, and none of our file descriptors" {
 	ulimit -Sn 200
 	probe='ulimit -Sn; grep ^SigBlk /proc/self/status; ls /proc/self/fd'
 	trace profile -- bash -c "$probe"
@@ -104,5 +126,5 @@
 	every_guest
 	"$BUILD/tests/check-types" "$BUILD/tests/types.bpf.o" >out
 	grep -qE '^[0-9]{3} fields checked' out
-	run ! grep -vE 'fields checked|absent: (hd_struct|backing_file|maple_|folio|mptcp_sock|vhost_task)' out
+	run ! grep -vE 'fields checked|absent: (hd_struct|disk_part_tbl|backing_file|maple_|folio|mptcp_|vhost_task|numa_drop_counters|file_lock_core)' out
 }

@@ -83,7 +83,7 @@ IN_CGROUP=(sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"')
 	END
 	BPFLIGHT=$BPFLIGHT WORK=$WORK "${IN_CGROUP[@]}" "$box" unshare -pfmC bash -e enter
 	mv stacks.json out
-	check 'whole_share(";naps;"; "^;_start;") == 1' 'stacks | all(.pid | between(2; 40))'
+	check 'complete_share(";naps;"; "^;_start;") == 1' 'stacks | every(.pid | between(2; 40))'
 	mv waits.json out
-	check 'count >= 15' 'hists | all(.cgroup == "/" and (.pid | between(2; 40)))'
+	check 'count >= 15' 'hists | every(.cgroup == "/" and (.pid | between(2; 40)))'
 }

@@ -30,7 +30,8 @@ cpu_stat() {
 		END {printf "{\"periods\": %d, \"ns\": %.0f}\n", n, ns}' "$1/cpu.stat"
 }
 
-@test "cputhrottle agrees with cpu.stat, names the ancestor, and leaves bystanders out" {
+# bats test_tags=scope
+@test "cputhrottle agrees with cpu.stat, names the ancestor, and leaves out-of-scope tasks out" {
 	every_guest
 	new_limited_cgroup
 	gated_in "$cgroup" "$WORK" compete 1 600000
@@ -45,7 +46,7 @@ cpu_stat() {
 	taskset -pc "$(first_cpu)" "$pid"
 	start cputhrottle --json --cgroup "$top"
 	before=$(cpu_stat "$top/limited")
-	complete "$unthrottled" "$pid"
+	timed target complete "$unthrottled" "$pid"
 	stop
 	show rows
 	cpu_stat "$top/limited"
@@ -53,7 +54,7 @@ cpu_stat() {
 		"rows | map([.cgroup, .limited_by, .quota_ns, .period_ns]) == [[\"/$name/limited/inner\", \"/$name/limited\", 20e6, 120e6]]" \
 		'rows[0].throttled_periods | . >= 8 and (. - ($after.periods - $before.periods) | fabs <= 4)' \
 		'rows[0].throttled_ns | near($after.ns - $before.ns; 0.25)' \
-		'rows[0] | .stalls >= 5 and .max_ns >= 50e6 and .throttled_percent > 10' only_unmatched
+		'rows[0] | .stalls >= 5 and (.max_ns | between(50e6; spent("target"))) and .throttled_percent > 10' only_unmatched
 }
 
 @test "cputhrottle counts threads that wait or wake while another uses up the quota" {

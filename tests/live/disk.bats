@@ -2,16 +2,19 @@
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-@test "biosnoop has the owner, place and size of 100 direct writes, and no bystander's" {
+# bats test_tags=scope
+@test "biosnoop has the owner, sector and size of 100 direct writes, and no out-of-scope task's" {
 	new_loop
 	watched "biosnoop -d $disk" dd if=/dev/zero of="$device" oflag=direct bs=64k seek=16 count=100 status=none
 	check '(events | length) + summary.lost | between(98; 100)' only_unmatched \
-		"events | all(.pid == $pid and .comm == \"dd\" and .disk == \"$disk\" and .op == \"write\" and .bytes == 65536 and
+		"events | every(.pid == $pid and .comm == \"dd\" and .disk == \"$disk\" and .op == \"write\" and .bytes == 65536 and
 			.sector % 128 == 0 and (.sector | between(2048; 14720)) and .latency_ns > 0 and .queue_ns >= 0 and .error == null and
-			.writeback == false)" 'events | map(.sector) | unique == .' 'events | map(select(.sequential)) | length >= 90'
+			.writeback == false)" 'events | map(.sector) | unique == .' 'events | map(select(.sequential)) | length >= 90' \
+		'events | total(.latency_ns + .queue_ns) | part_of(spent("target"))'
 }
 
-@test "biotop's and bitesize's counts and bytes equal fio's, and leave out a bystander" {
+# bats test_tags=scope
+@test "biotop's and bitesize's counts and bytes equal fio's, and leave out an out-of-scope task" {
 	new_loop
 	echo 2 >"/sys/block/$disk/queue/nomerges"
 	defer sh -c "echo 0 >/sys/block/$disk/queue/nomerges"
@@ -19,15 +22,18 @@
 		--number_ios=500 --output-format=json --output=fio.json)
 	background sh -c 'while dd if="$0" of=/dev/null iflag=direct count=1 status=none; do sleep 0.05; done' "$device"
 	trace biotop -d "$disk" -i 100ms -- "${fio[@]}"
-	check --slurpfile fio fio.json 'rows | all(.comm == "fio")' only_unmatched 'slack as $slack | rows | group_by(.op) |
+	check --slurpfile fio fio.json 'rows | every(.comm == "fio")' only_unmatched 'slack as $slack | rows | group_by(.op) |
 		length == 2 and all($fio[0].jobs[0][.[0].op] as $truth |
-			($truth.total_ios - total(.count) | between(0; $slack)) and ($truth.io_bytes - total(.bytes) | between(0; $slack * 65536)))'
+			($truth.total_ios - total(.count) | between(0; $slack)) and ($truth.io_bytes - total(.bytes) | between(0; $slack * 65536)))' \
+		'rows | total(.total_ns) | part_of($fio[0] | fio_ns)'
 	trace bitesize -d "$disk" -- "${fio[@]}"
 	check --slurpfile fio fio.json 'hists | map(.comm) == ["fio"] and (.[0].buckets | map(.lo)) == [4096, 65536]' \
-		'slack as $slack | ($fio[0].jobs[0] | .read.io_bytes + .write.io_bytes) - hists[0].sum | between(0; $slack * 65536)'
+		'slack as $slack | ($fio[0].jobs[0] | .read.io_bytes + .write.io_bytes) - hists[0].sum | between(0; $slack * 65536)' \
+		'slack as $slack | ($fio[0].jobs[0] | .read.total_ios + .write.total_ios) - count | between(0; $slack)'
 }
 
-@test "biopattern tells 200 sequential reads from 100 random ones, and leaves out a bystander" {
+# bats test_tags=scope
+@test "biopattern tells 200 sequential reads from 100 random ones, and leaves out an out-of-scope task" {
 	new_loop
 	background sh -c 'while dd if="$0" of=/dev/null iflag=direct count=1 status=none; do sleep 0.05; done' "$device"
 	trace biopattern -d "$disk" -- sh -c 'dd if="$0" of=/dev/null iflag=direct bs=4k count=200 status=none
@@ -36,11 +42,13 @@
 		(.random - 101 | fabs <= $slack))'
 }
 
-@test "biostacks has the submitter's stack, with user frames on request, and no bystander's" {
+# bats test_tags=scope
+@test "biostacks has the submitter's stack, with user frames on request, and no out-of-scope task's" {
 	new_loop
 	watched "biostacks -U -d $disk" dd if="$device" of=/dev/null iflag=direct bs=4k count=50 status=none
 	check 'accounted(50)' "hists | length == 1 and all(.pid == $pid and .comm == \"dd\" and .disk == \"$disk\" and .complete and
-		(path | test(\"read;$\")) and (kernel_path | test(\"vfs_read;.*submit_bio\") and (test(\"bpf\") | not)))"
+		(path | test(\"read;$\")) and (kernel_path | test(\"vfs_read;.*submit_bio\") and (test(\"bpf\") | not)))" \
+		'hists[0].sum | part_of(spent("target"))'
 	in_guest && return
 	"$BPFLIGHT" biostacks -d "$disk" --format folded -- dd if="$device" of=/dev/null iflag=direct count=50 status=none >out
 	grep -qE '^dd;.*;submit_bio.* [0-9]+$' out
@@ -58,7 +66,7 @@
 		echo "$writer" >"$cgroup/cgroup.procs"
 		start biosnoop --json --cgroup "$cgroup" -d "$disk"
 		complete "$writer"
-		dd if=/dev/zero of=bystander bs=1M count=2 status=none
+		dd if=/dev/zero of=out_of_scope bs=1M count=2 status=none
 		sync -f .
 		stop
 		# A request that merges both files goes to the first.
@@ -100,7 +108,8 @@
 	dd if="$device" of=/dev/null iflag=direct bs=4k count=100 status=none
 	stop
 	check 'count == 202' 'rows[0].latency_ns == hists[0].max' 'rows | map(.op) == ["write", "write", "read"]' \
-		"rows[:2] | all(.pid == $pid and .comm == \"dd\" and .latency_ns > 4e8) and (map(.sector) | sort) == [56, 64]"
+		"rows[:2] | every(.pid == $pid and .comm == \"dd\" and .latency_ns > 4e8) and (map(.sector) | sort) == [56, 64]" \
+		'rows | total(.latency_ns) <= elapsed'
 }
 
 @test "the disk tools have BCC's columns, and --slowest stands under the histogram" {

@@ -11,9 +11,9 @@
 @test "execveat, fexecve, a second thread's exec, and arguments on an untouched page" {
 	trace execsnoop -- "$WORK" exec-routes
 	check 'events[1:] | map(.args[1]) == ["execveat", "fexecve", "thread", "untouched"]' \
-		'events | .[0].pid as $parent | .[1:] | all(.ppid == $parent and .tid == .pid and .pcomm == "work")' \
-		'events | all(.errno == 0 and .error == null and .truncated == false and .uid == 0)' \
-		'events | all((.time[:19] + "Z" | fromdate) - now | fabs < 600)'
+		'events | .[0].pid as $parent | .[1:] | every(.ppid == $parent and .tid == .pid and .pcomm == "work")' \
+		'events | every(.errno == 0 and .error == null and .truncated == false and .uid == 0)' \
+		'events | every((.time[:19] + "Z" | fromdate) - now | fabs < 600)'
 }
 
 @test "failures come with -x, by errno name, from either call" {
@@ -30,13 +30,13 @@
 	check 'events | map([.error, .args[1:]]) == [[null, ["1", "fail"]], ["ENOENT", ["0", "fail"]], [null, ["0", "fail"]]]'
 }
 
-@test "200 arguments and one of 10 KiB are whole, and past 32 KiB the cut is marked" {
+@test "200 arguments and one of 10 KiB are complete, and past 32 KiB the truncation is marked" {
 	long=$(printf '%10240s' x)
 	trace execsnoop -x -- sh -c '
 		for program in /bin/true /no/such/file; do $program "$@"; $program "$1" "$1" "$1" "$1"; done; true
 		' sh "$long" {1..199}
-	check '[events[1, 3]] | all([.truncated, (.args | length), (.args[1] | length), .args[200]] == [false, 201, 10240, "199"])' \
-		'[events[2, 4]] | all(.truncated and (.args | join(" ") | length | between(32766; 32768)))'
+	check '[events[1, 3]] | every([.truncated, (.args | length), (.args[1] | length), .args[200]] == [false, 201, 10240, "199"])' \
+		'[events[2, 4]] | every(.truncated and (.args | join(" ") | length | between(32766; 32768)))'
 	"$BPFLIGHT" execsnoop --max-args 2 -- /bin/true a b >out
 	grep -qF '/bin/true a ... [truncated]' out
 }

@@ -9,7 +9,7 @@ HOST_ONLY='its tools are tested on each kernel by themselves'
 metric() { pattern=$1 awk '!/^#/ && $0 ~ ENVIRON["pattern"] {n += $NF} END {print n + 0}' "${FILE:-out.prom}"; }
 is() { [ "$(metric "$1")" = "$2" ]; }
 
-@test "counters are exact over many rewrites, and each file that a reader finds is whole" {
+@test "counters are exact over many rewrites, and each file that a reader finds is complete" {
 	mkfifo go
 	gated sh -c 'for burst in 1 2; do read -r line <go; "$0" 299; done; read -r line <go' "$BUILD/tests/exec-chain"
 	background sh -c 'while :; do /bin/true; sleep 0.01; done'
@@ -63,7 +63,7 @@ is() { [ "$(metric "$1")" = "$2" ]; }
 	is '^bpflight_(execsnoop_events|lost)_total' 5000
 }
 
-@test "it goes on without a tool that cannot start, and through a folder that vanishes" {
+@test "it goes on without a tool that cannot start, and through a directory that vanishes" {
 	mkdir textfiles
 	background "$WORK" naps 1000000 1000
 	BPFLIGHT_AVOID=block_rq_issue start export -o textfiles/a.prom -i 20ms -p "$pid" runqlat 'biolatency -D' 'syscount -L' threadtime

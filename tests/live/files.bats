@@ -2,20 +2,23 @@
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-@test "statsnoop sees each kind of stat, and no bystander" {
+# bats test_tags=scope
+@test "statsnoop sees each kind of stat, and no out-of-scope task" {
 	watched statsnoop "$WORK" stats
 	check "events[-7:] | map([.syscall, .path // .full_path, .error]) == [[\"stat\", \"by-stat\", null], [\"lstat\", \"by-stat\", null],
 		[\"statfs\", \"by-stat\", null], [\"statx\", \"by-stat\", null], [\"fstat\", \"$HERE/target/by-stat\", null],
-		[\"newfstatat\", \"by-nothing\", \"ENOENT\"], [\"stat\", \"by-stat\", null]]" "events | all(.pid == $pid)"
+		[\"newfstatat\", \"by-nothing\", \"ENOENT\"], [\"stat\", \"by-stat\", null]]" "events | every(.pid == $pid)"
 }
 
-@test "syncsnoop sees each kind of sync with its file, and no bystander" {
+# bats test_tags=scope
+@test "syncsnoop sees each kind of sync with its file, and no out-of-scope task" {
 	new_filesystem ext4
 	watched syncsnoop "$WORK" syncs
 	check 'events | map(.syscall) == ["fsync", "fdatasync", "sync_file_range", "msync", "syncfs"]' \
 		"events | map(.path) | unique == [null, \"$PWD/target/synced\"]"
 }
 
+# bats test_tags=scope
 @test "fsslower has the size and offset of each route, on ext4, xfs and btrfs, and under overlayfs" {
 	every_guest
 	routes='events | map(select(.path | test("/(source|copy)$")) | [.op, .bytes, .offset_bytes, .error] | map(values)) == [
@@ -25,44 +28,48 @@
 	for type in btrfs xfs ext4; do
 		new_filesystem $type
 		watched "${type}slower -m 0" "$WORK" io-routes
-		check "$routes" "events | all(.filesystem == \"$type\")" ".[0].tool == \"${type}slower\""
+		check "$routes" "events | every(.filesystem == \"$type\")" ".[0].tool == \"${type}slower\"" \
+			'events | total(.latency_ns) | part_of(2 * spent("target"))'
 	done
-	mkdir lower upper work merged
 	in_guest && modprobe overlay
-	trace fsslower -t ext4 0 -- unshare -m sh -c \
-		'mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged && cd merged && exec "$0" io-routes' "$WORK"
-	check "$routes"
+	BY=--tree watched 'fsslower -t ext4 0' unshare -m sh -c 'mkdir lower upper work merged &&
+		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged && cd merged && exec "$0" io-routes' "$WORK"
+	check "$routes" 'events | total(.latency_ns) | part_of(2 * spent("target"))'
 }
 
+# bats test_tags=scope
 @test "fileslower and fsdist put reads of a 20 ms disk there, and leave out fast ones" {
 	guest_only 'this loads dm-delay'
 	new_slow_disk 20
 	new_filesystem ext4 "$device"
 	dd if=/dev/zero of=data bs=64k count=10 conv=fsync status=none
-	reads=(sh -c 'dd if=data of=/dev/null iflag=direct bs=64k count=10 status=none; cat data data >/dev/null')
-	trace fileslower -- "${reads[@]}"
+	reads=(sh -c 'dd if=../data of=/dev/null iflag=direct bs=64k count=10 status=none; cat ../data ../data >/dev/null')
+	BY=--tree watched fileslower "${reads[@]}"
 	check 'events | map(select(.comm == "dd" and .filesystem == "ext4")) | length == 10 and all(.op == "read" and .bytes == 65536)' \
-		'events | all(.latency_ns >= 1e7)'
-	trace ext4dist -- "${reads[@]}"
-	check 'hists | map(select(.op == "read"))[0] | at_least(1e7) >= 10 and .count >= 14 and .filesystem == "ext4"'
+		'events | every(.latency_ns >= 1e7) and total(.latency_ns) <= spent("target")'
+	BY=--tree watched ext4dist "${reads[@]}"
+	check 'hists | map(select(.op == "read"))[0] | at_least(1e7) >= 10 and (.count | between(14; 40)) and .filesystem == "ext4"' \
+		'hists | total(.sum) <= spent("target")'
 }
 
-@test "fsdist and filetop agree with fio, and leave out a bystander" {
+# bats test_tags=scope
+@test "fsdist and filetop agree with fio, and leave out an out-of-scope task" {
 	new_filesystem xfs
 	fio=(fio --name=data --size=4M --bs=8k --rw=randrw --fsync=50 --thread --output-format=json --output="$HERE/fio.json")
 	"${fio[@]}" --create_only=1
 	background sh -c 'while head -c1 data.0.0; do sleep 0.05; done' >/dev/null
 	trace xfsdist -- "${fio[@]}"
 	check --slurpfile fio "$HERE/fio.json" '$fio[0].jobs[0] as $job | hists | map({(.op): .count}) | add |
-		[.read, .write] == [$job.read.total_ios, $job.write.total_ios] and .fsync >= 4 and .open < 10'
-	
+		[.read, .write] == [$job.read.total_ios, $job.write.total_ios] and .fsync >= 4 and .open < 10' \
+		'hists | map(select(.op == "read" or .op == "write")) | total(.sum) | part_of($fio[0] | fio_ns)'
+
 	trace filetop -d . -i 100ms -- "${fio[@]}"
-	check --slurpfile fio "$HERE/fio.json" "rows | all(.path == \"$PWD/data.0.0\" and .comm == \"fio\")" \
+	check --slurpfile fio "$HERE/fio.json" "rows | every(.path == \"$PWD/data.0.0\" and .comm == \"fio\")" \
 		'$fio[0].jobs[0] as $job | rows | [total(.reads, .read_bytes), total(.writes, .write_bytes)] ==
 			[$job.read.total_ios + $job.read.io_bytes, $job.write.total_ios + $job.write.io_bytes]'
 }
 
-@test "a top table is ranked, marks its cut, and sums what does not fit" {
+@test "a top table is ranked, marks its truncation, and sums what does not fit" {
 	host_only 'this does not depend on the kernel'
 	writes=(sh -c 'for n in $(seq 30); do head -c "${n}K" /dev/zero >"file$n"; done')
 	"$BPFLIGHT" filetop --write-only -i 100 -- "${writes[@]}" >out
@@ -88,23 +95,25 @@
 	[ "$(grep -c loadavg out)" = 1 ]
 }
 
-@test "vfsstat counts each operation exactly, over several intervals, and no bystander's" {
+# bats test_tags=scope
+@test "vfsstat counts each operation exactly, over several intervals, and no out-of-scope task's" {
 	new_filesystem tmpfs
 	watched 'vfsstat -i 20ms' "$WORK" churn 2000
 	check 'rows | [total(.writes), total(.fsyncs), total(.creates), total(.unlinks), total(.mkdirs), total(.rmdirs)] | unique == [2000]' \
-		'rows | [total(.reads), total(.opens)] | all(between(4000; 4020))'
+		'rows | [total(.reads), total(.opens)] | every(between(4000; 4020))' 'rows | total(.duration_ns) | between(spent("target") / 2; elapsed)'
 }
 
-@test "filelife follows files through links, renames and folders, and leaves out others" {
+# bats test_tags=scope
+@test "filelife follows files through symlinks, renames and directories, and leaves out others" {
 	mkdir real
 	ln -s real link
 	touch older
-	background sh -c 'while :; do : >bystander; rm bystander; sleep 0.05; done'
+	background sh -c 'while :; do : >out_of_scope; rm out_of_scope; sleep 0.05; done'
 	trace filelife -- sh -c ': >brief; : >real/aged; : >link/a; : >b; : >c; mkdir -p tree/x; : >tree/x/brief; : >>older
 		rm brief real/a older; mv b c; sleep 0.3; rm "$PWD/link/aged" ./c; rm -r tree'
 	check "events | map([(.path | ltrimstr(\"$HERE/\")), .ended_by]) == [[\"brief\", \"unlink\"], [\"real/a\", \"unlink\"],
 		[\"c\", \"rename\"], [\"real/aged\", \"unlink\"], [\"c\", \"unlink\"], [\"tree/x/brief\", \"unlink\"]]" \
-		'events[3] | .age_ns >= 3e8 and .comm == "rm" and .creator_comm == "sh"'
+		'events[3] | (.age_ns | between(3e8; elapsed)) and .comm == "rm" and .creator_comm == "sh"'
 }
 
 @test "an unknown filesystem is refused with the choices, and an absent one is explained" {
@@ -112,7 +121,7 @@
 	refused 2 "no filesystem 'ext5'" fsslower -t ext5
 	warned 'choose from: .*ext4.*tmpfs'
 	refused 2 'traces only xfs' xfsdist -t ext4
-	refused 1 'cannot find the folder' filetop -d /no/such/folder
+	refused 1 'cannot find the directory' filetop -d /no/such/folder
 	! grep -q ' nfs4\? ' /proc/mounts || skip 'NFS is mounted here'
 	trace nfsslower 0 -- cat /etc/passwd
 	check 'events == []' 'note("no nfs filesystem is mounted")'

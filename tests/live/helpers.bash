@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# Every test gets a folder of its own, $HERE, as its working directory. `start` and `trace` leave the
+# Every test gets a directory of its own, $HERE, as its working directory. `start` and `trace` leave the
 # tool's stdout in its file `out` and its stderr in `err`, where `check` and `warned` look.
 # shellcheck disable=SC2034
 
 bats_require_minimum_version 1.8.0
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
-BPFLIGHT=$BUILD/bpflight
+BPFLIGHT=$BUILD/${SANITIZED:+sanitized/}bpflight
 WORK=$BUILD/tests/work
 WORKLOADS=$ROOT/tests/workloads
 # shellcheck source=tests/cache.sh
@@ -17,13 +17,17 @@ BATS_TEST_TIMEOUT=600
 HOSTILE=$'=1\n\e;\xff</script>'
 
 setup() {
-	# Unlike bats's own folders, other users can enter this one.
+	# Unlike bats's own directories, other users can enter this one.
 	HERE=$(mktemp -d)
 	chmod 755 "$HERE"
 	cd "$HERE" || return
 	started=()
 	undo=()
+	launched=${EPOCHREALTIME/[.,]/}
+	# Under emulation, unpacking libc's DWARF would add over half a second to each run with stacks.
+	! in_guest || export BPFLIGHT_AVOID=${BPFLIGHT_AVOID-dwarf}
 	[ -z "${HOST_ONLY-}" ] || host_only "$HOST_ONLY"
+	[ -z "${UNSANITIZED-}" ] || unsanitized "$UNSANITIZED"
 }
 
 teardown() {
@@ -46,7 +50,9 @@ defer() { undo+=("${*@Q}"); }
 
 in_guest() { [ -n "${IN_GUEST-}" ]; }
 guest_only() { in_guest || skip "$1, so it runs in the guests"; }
-host_only() { ! in_guest || skip "$1, so it runs on the host"; }
+host_only() { ! in_guest || [ -n "${ONLY_SAVE_CHECKS-}" ] || skip "$1, so it runs on the host"; }
+exhaustive() { [ -n "${EXHAUSTIVE-}" ] || skip "$1, so it runs in make test-all"; }
+unsanitized() { [ -z "${SANITIZED-}" ] || skip "$1, so it runs without the sanitizers"; }
 # tests/run looks for this line: the test takes another route on each kernel, so it is not dealt out.
 every_guest() { :; }
 # The first number on the host, the second under emulation.
@@ -105,10 +111,29 @@ holding() {
 	eventually is_asleep "$pid"
 }
 
+# Starts `elapsed` and the spans of checks.jq afresh. `start` and `trace` do so.
+reset_clocks() {
+	: >"$HERE/.spans"
+	launched=${EPOCHREALTIME/[.,]/}
+}
+
+# clocked COMMAND...: the workloads that it starts report their spans (work_spans.h) when they finish.
+# Each has "run" and "cpu", for its wall and CPU time, and "nap" for its sleeps.
+clocked() { WORK_CLOCK=$HERE/.spans "$@"; }
+
+# timed NAME COMMAND...: the time that it takes is a span of that name.
+timed() {
+	local began=${EPOCHREALTIME/[.,]/} ns
+	"${@:2}"
+	ns=$(((${EPOCHREALTIME/[.,]/} - began) * 1000))
+	echo "{\"name\": \"$1\", \"sum\": $ns, \"max\": $ns}" >>"$HERE/.spans"
+}
+
 # Starts a tool, as $tracer, and waits until it is tracing. $TO replaces ./out.
 start() {
 	rm -f "$HERE/ready"
 	mkfifo "$HERE/ready"
+	reset_clocks
 	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --ready-fd 7 "${@:2}" >"${TO:-$HERE/out}" 2>"$HERE/err" 3>&- 7>"$HERE/ready" &
 	tracer=$!
 	started+=("$tracer")
@@ -122,35 +147,62 @@ stop() {
 
 # trace TOOL [options] -- COMMAND: a whole run, as JSON. What the command prints goes to ./said.
 trace() {
+	reset_clocks
 	"${LAUNCHER[@]}" "$BPFLIGHT" "$1" --json --output "$HERE/out" "${@:2}" >"$HERE/said" 2>"$HERE/err"
 }
 
-# watched 'TOOL [options]' COMMAND...: a whole run, as JSON. The command runs twice, in new folders:
-# as a bystander in ./other, and then as $pid in ./target.
+# watched 'TOOL [options]' COMMAND...: a whole run, as JSON. The command runs twice, in new directories:
+# as an out-of-scope task in ./other, and then as $pid in ./target, which is the span "target". BY=--tree
+# takes in its children.
 watched() {
-	local tool bystander
+	local tool out_of_scope
 	read -ra tool <<<"$1"
-	mkdir other target
-	cd other && gated "${@:2}" && bystander=$pid
-	cd ../target && gated "${@:2}" && cd ..
-	start "${tool[@]}" --json --pid "$pid"
-	complete "$bystander"
-	complete "$pid"
+	mkdir -p other target
+	cd other || return
+	WORK_CLOCK='' gated "${@:2}"
+	out_of_scope=$pid
+	cd ../target || return
+	gated "${@:2}"
+	cd ..
+	start "${tool[@]}" --json "${BY:---pid}" "$pid"
+	complete "$out_of_scope"
+	timed target complete "$pid"
 	stop
 }
 
 # check [jq options] FILTER...: each filter must be true of ./out. checks.jq has their vocabulary.
 check() {
 	local options=() filter program='' failed
+	local -x ELAPSED=$(((${EPOCHREALTIME/[.,]/} - launched) * 1000)) SPANS=''
+	[ ! -f "$HERE/.spans" ] || SPANS=$(<"$HERE/.spans")
 	while [[ $1 = --* ]]; do
 		options+=("$1" "$2" "$3")
 		shift 3
 	done
 	set -- '.[0].type == "start" and summary.type == "summary"' "$@"
 	for filter; do program+="${program:+,} ([$filter] == [true])"; done
-	failed=$(jq -rs -L "$ROOT/tests/live" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" "$HERE/out")
+	[ -z "${SAVE_CHECKS-}" ] || save_check "$program" "${options[@]}"
+	[ -z "${ONLY_SAVE_CHECKS-}" ] || return 0
+	failed=$(jq -rs -L "$ROOT/tests/live" "${options[@]}" "include \"checks\"; [$program] | indices(false)[]" "$HERE/out") || return
 	for filter in $failed; do echo "not true: ${*:filter+1:1}"; done
-	[ -z "$failed" ]
+	[ -z "$failed" ] || { echo "elapsed: $ELAPSED; spans: $SPANS"; false; }
+}
+
+# save_check PROGRAM [jq options]: keeps all that a check reads, for tests/mutants/judge to run it again.
+save_check() {
+	local saved=$SAVE_CHECKS/${HERE##*/}-$((++checks_saved)) program=$1
+	mkdir "$saved"
+	cp "$HERE/out" "$saved"
+	printf '%s\0' "${BATS_TEST_FILENAME##*/}: $BATS_TEST_DESCRIPTION" "$ELAPSED" "$SPANS" "${IN_GUEST-}" "$program" >"$saved/check"
+	while [ $# -gt 1 ]; do
+		if [[ $2 = --*file ]]; then
+			cp "$4" "$saved/file-$3"
+			printf '%s\0' "$2" "$3" "file-$3"
+		else
+			printf '%s\0' "${@:2:3}"
+		fi
+		shift 3
+	done >>"$saved/check"
 }
 
 # Prints what a filter gives, for a failure's log or a later check.
@@ -244,7 +296,8 @@ new_filesystem() {
 	if [ "$1" = tmpfs ]; then
 		device=none
 	else
-		! in_guest || modprobe -a crc32c_generic "$1"
+		# Before 6.14 a filesystem asks for its checksum by name, and nothing loads that in a guest.
+		! in_guest || modprobe -q crc32c_generic || true
 		grep -qw "$1" /proc/filesystems || modprobe "$1" || skip "this kernel has no $1"
 		if [ $# = 1 ]; then new_loop 400M; else mkfs[ext4]='-q -O ^has_journal'; fi
 		# shellcheck disable=SC2086

@@ -15,7 +15,7 @@ SAMPLES=$ROOT/tests/interface/samples
 }
 
 @test "report opens each saved sample, finds the same totals, and writes it in every format" {
-	[ "$(wc -l <"$SAMPLES/../samples.txt")" = "$(find "$SAMPLES" -type f | wc -l)" ]
+	[ "$(wc -l <"$SAMPLES/../samples.txt")" = "$(find "$SAMPLES" -type f ! -name '*.pftrace' | wc -l)" ]
 	while read -r file total hottest; do
 		echo "$file"
 		"$BPFLIGHT" report --json --top 1000 "$SAMPLES/$file" >out

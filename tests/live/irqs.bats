@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# hardirqs and softirqs. The kernel's counters, read inside and around the trace, bound the truth.
+# Interrupts and workqueues. The kernel's counters, read inside and around the trace, bound the truth.
 # shellcheck source=tests/live/sched.bash
 . "$BATS_TEST_DIRNAME/sched.bash"
 
@@ -34,7 +34,8 @@ bounds() {
 		"rows | map(select(.name | test(\"^call_function\"))) | total(.count) | between($(bounds CAL:))" \
 		"rows | map(select(.name == \"reschedule\")) | total(.count) | between($(bounds RES:))" \
 		"rows | map(select(.name | test(\"^virtio\"))) | total(.count) | . > 0 and between($(bounds virtio))" \
-		'rows | all(.cpu == null and .max_ns <= .total_ns and .max_ns * .count >= .total_ns)'
+		'rows | every(.cpu == null and .max_ns <= .total_ns and .max_ns * .count >= .total_ns)' \
+		'rows | total(.count) as $count | total(.total_ns) | between(1e3 * $count; elapsed)'
 }
 
 @test "softirqs counts each kind on each CPU as /proc/softirqs does" {
@@ -48,7 +49,44 @@ bounds() {
 		done
 	done
 	check lossless "${filters[@]}" 'rows | map(select(.name == "net_rx")) | total(.count) >= 100' \
-		'rows | all(.total_ns > 0)'
+		'rows | every(.total_ns > 0)' 'rows | total(.count) as $count | total(.total_ns) | between(1e3 * $count; elapsed)'
+}
+
+@test "softirqslower shows each wait and run that /proc/softirqs counts, or only the slow ones of one CPU" {
+	guest_only 'this traces the whole machine'
+	every_guest
+	bracket /proc/softirqs softirqslower 0
+	net_rx='events | map(select(.name == "net_rx" and .stage == $stage))'
+	for stage in wait run; do
+		check --arg stage $stage lossless "$net_rx | length | . >= 100 and between($(bounds NET_RX:))" \
+			"$net_rx | total(.latency_ns) | between(100e3; elapsed)"
+	done
+	middle=$(show 'events | map(.latency_ns) | sort | .[length / 2 | floor]')
+	bracket /proc/softirqs softirqslower -c 1 "${middle}ns"
+	check "events | every(.cpu == 1 and .latency_ns >= $middle)"
+}
+
+# Each write runs one item of the workqueue "events" on each CPU, and waits for them.
+refresh() { echo 1 >/proc/sys/vm/stat_refresh; }
+
+@test "wqlat counts a workqueue's items, and times one that waits for a CPU" {
+	guest_only 'this traces the whole machine'
+	every_guest
+	start wqlat --json -W
+	for ((i = 0; i < 200; i++)); do refresh; done
+	stop
+	check lossless 'hists | map(select(.workqueue | IN("events", "events_percpu"))) | count | between(400; 500)'
+	name=$(show 'hists | max_by(.count).workqueue' | tr -d '"')
+	start wqlat --json -W -w "$name"
+	# On the busy CPU, this shell would wait in the item's place.
+	taskset -pc 0 $BASHPID >/dev/null
+	background taskset -c 1 chrt -f 1 bash -c ': >spinning; end=$((${EPOCHREALTIME/[.,]/} + 600000)); while ((${EPOCHREALTIME/[.,]/} < end)); do :; done'
+	until [ -e spinning ]; do :; done
+	refresh
+	stop
+	check "hists | length == 1 and .[0].workqueue == \"$name\"" 'hists[0].max | between(100e6; elapsed)'
+	refused 2 'belong to no task' wqlat -p $$
+	refused 2 'has 1 to 31 bytes' wqlat -w "$(printf 'x%.0s' {1..32})"
 }
 
 @test "hardirqs and softirqs print BCC's layouts, keep to one CPU, and refuse a scope" {

@@ -6,24 +6,31 @@
 PLAINLY='through(";leak_plainly;") | [value, total(.count)]'
 OTHERWISE='through(";main;leaks;leak_otherwise;") | map(.value) | sort == [7, 13, 256, 300, 1000, 200000]'
 
-# Starts a workload, as $pid, which goes on once a byte is written to descriptor 8.
-waiting() {
-	[ -p go ] || mkfifo go
-	exec 8<>go
-	holding sh -c 'PROBED_WAIT=1 exec "$@" <go' sh "$@"
-}
-
-@test "memleak is exact for two threads and a malloc that fails, and leaves out a bystander" {
+# bats test_tags=scope
+@test "memleak is exact for two threads and a malloc that fails, and leaves out an out-of-scope task" {
 	own_libraries
-	waiting "${LAUNCHER[@]}" "$PROBED" leaks 10 && bystander=$pid
+	waiting "${LAUNCHER[@]}" "$PROBED" leaks 10
+	out_of_scope=$pid
 	waiting "${LAUNCHER[@]}" "$PROBED" leaks "$(scaled 2000 50)"
 	start memleak --json --tree "$pid"
 	echo >&8
 	echo >&8
-	wait "$bystander" "$pid"
+	wait "$out_of_scope" "$pid"
 	stop
 	check lossless "$PLAINLY == [200 * $(scaled 2000 50), 2 * $(scaled 2000 50)]" "$OTHERWISE" \
-		"stacks | all(.pid == $pid and .complete and .unit == \"bytes\")"
+		"stacks | every(.pid == $pid and .complete and .unit == \"bytes\")"
+}
+
+# bats test_tags=scope
+@test "memleak follows mmap, mremap and any part that is unmapped, and counts an allocator's mappings only as its blocks" {
+	every_guest
+	own_libraries
+	for unwind in '' '--unwind copy'; do
+		watched "memleak -O $HERE/lib/libc.so.6 $unwind" "${LAUNCHER[@]}" "$WORK" mappings
+		check lossless "stacks | every(.pid == $pid)" 'through(";map_kept;") | [value, total(.count)] == [30 * 4096, 10]' \
+			'through(";map_trimmed;") | [value, total(.count)] == [9 * 4096, 2]' 'through(";map_grown;") | value == 50 * 4096' \
+			'through(";allocate_large;") | value == 1048576' 'through(";mappings;") | value == 89 * 4096 + 1048576'
+	done
 }
 
 @test "memleak agrees with valgrind, on malloc and on operator new" {
@@ -49,8 +56,8 @@ waiting() {
 		start memleak --json --pid "$pid"
 		echo >&8
 		wait "$pid" "$tracer"
-		check lossless "$PLAINLY == [100000, 1000]" "$OTHERWISE" 'stacks | all(.comm == "probed")' \
-			"through(\";leak_plainly;\") | all(.user | last.module | startswith(\"${allocator%%.*}\"))"
+		check lossless "$PLAINLY == [100000, 1000]" "$OTHERWISE" 'stacks | every(.comm == "probed")' \
+			"through(\";leak_plainly;\") | every(.user | last.module | startswith(\"${allocator%%.*}\"))"
 		LAUNCHER=("${preloaded[@]}")
 		trace memleak -O "$HERE/lib/$allocator" -- "$BUILD/tests/thrower" hoard
 		check 'through(";shop::hoard;") | map(.value) | sort == [8, 192, 1000]'
@@ -66,7 +73,7 @@ waiting() {
 	has_three_reports() { [ "$(grep -c leak_plainly out)" -ge 3 ]; }
 	eventually has_three_reports
 	stop
-	check lossless 'stacks | last | .value == 4000 and .count == 40 and .complete' 'stacks | all(.count <= 40)'
+	check lossless 'stacks | last | .value == 4000 and .count == 40 and .complete' 'stacks | every(.count <= 40)'
 	"${LAUNCHER[@]}" "$BPFLIGHT" memleak -O "$HERE/lib/libc.so.6" --output leaks.svg -- "$PROBED" leaks 20
 	grep -q 'leak_plainly.*3.91 KiB' leaks.svg
 	"${LAUNCHER[@]}" "$BPFLIGHT" memleak -O "$HERE/lib/libc.so.6" -T 1 -- "$PROBED" leaks 20 >out
@@ -74,15 +81,17 @@ waiting() {
 	grep -q 'more rows' out
 }
 
-@test "memleak sees the kernel's objects and pages, and no bystander's" {
-	guest_only 'this hooks every free on the machine'
+@test "memleak sees the kernel's objects and pages, and no out-of-scope task's" {
+	guest_only 'this traces every free on the machine'
 	every_guest
-	gated env WORK_HOLD=1 "$PROBED" pipes 30 >bystander
-	bystander=$pid
+	gated env WORK_HOLD=1 "$PROBED" pipes 30 >out_of_scope
+	out_of_scope=$pid
 	gated env WORK_HOLD=1 "$PROBED" pipes 30 >target
 	start memleak --json --kernel -o 0 --pid "$pid"
-	release "$bystander" && release "$pid"
-	eventually grep -q ready target && eventually grep -q ready bystander
+	release "$out_of_scope"
+	release "$pid"
+	eventually grep -q ready target
+	eventually grep -q ready out_of_scope
 	stop
 	# Each pipe that stays open has its struct, and its ring of 16 buffers. A new slab adds a few blocks.
 	show 'stacks | map(select(kernel_path | test(";alloc_pipe_info;")) | [.count, kernel_path[-90:]])'

@@ -37,3 +37,10 @@ counter_reaches() { [ "$(counter "$1")" -ge "$2" ]; }
 
 all_acknowledged() { [[ $(inside ss -Htno) != *'timer:(on'* ]]; }
 all_closed() { [ -z "$(inside ss -Htn state connected exclude time-wait)" ]; }
+
+# plays NAME ROLE...: a process of sockets.py in the namespace, as $pid.
+plays() {
+	local said=$HERE/plays-${#started[@]}
+	background "${INSIDE[@]}" python3 -S "$WORKLOADS/sockets.py" "$@" >"$said"
+	eventually grep -q ready "$said"
+}

@@ -2,7 +2,8 @@
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-@test "opensnoop sees open, creat, openat2, a 32-bit open and long paths, and no bystander" {
+# bats test_tags=scope
+@test "opensnoop sees open, creat, openat2, a 32-bit open and long paths, and no out-of-scope task" {
 	every_guest
 	watched opensnoop "$WORK" open-routes
 	check 'events | map(select(.path | . == null or . == "" or startswith("by-")) | [.path[:10], (.path | length), .error, .truncated]) == [
@@ -10,10 +11,10 @@
 			["by-nothing", 10, "ENOENT", false], ["", 0, "ENOENT", false], [null, 0, "EFAULT", false],
 			["by-folder/", 4096, "ENAMETOOLONG", true], ["by-folder/", 3000, null, false]]' \
 		'events | map(select(.path == "by-openat2" or .path == "by-creat") | [.flags, .mode]) == [[577, 420], [66, 416]]' \
-		'events | all((.errno == 0) == (.fd >= 0))' "events | all(.pid == $pid)" lossless
+		'events | every((.errno == 0) == (.fd >= 0))' "events | every(.pid == $pid)" lossless
 }
 
-@test "opensnoop -F gives the file really opened, through a descriptor, a link and a bind mount" {
+@test "opensnoop -F gives the file really opened, through a file descriptor, a symlink and a bind mount" {
 	mkdir -p real/inner view
 	touch real/inner/file
 	ln -s inner/file real/link
@@ -22,7 +23,7 @@
 		[\"inner/../none\", \"$HERE/view/none\"], [\"/proc/self/fd/0\", \"[pipefs]\"]]"
 }
 
-@test "opensnoop -F takes 1,500 folders whole, and marks what is past its limit" {
+@test "opensnoop -F takes 1,500 directories whole, and marks what is past its limit" {
 	host_only 'this does not depend on the kernel'
 	deep=$(printf 'd/%.0s' {1..1500})
 	mkdir -p "$deep"
@@ -72,7 +73,8 @@
 		contains([["other", "ENOENT", 700], ["work", "ENOTDIR", 5]]) and any(. == ["work", "ENOENT", 30])'
 	"$BPFLIGHT" opensnoop -x --count-by comm,error,path --rows 2 -- "${opens[@]}" >out
 	[ "$(head -2 out | xargs)" = 'COUNT COMM ERROR PATH 700 other ENOENT missing' ]
-	[ "$(wc -l <out)" = 4 ] && tail -1 out | grep -qE '^\([0-9]+ more rows?\)$'
+	[ "$(wc -l <out)" = 4 ]
+	tail -1 out | grep -qE '^\([0-9]+ more rows?\)$'
 	"$BPFLIGHT" opensnoop -x --count-by path --format prom -- "${opens[@]}" >out
 	promtool check metrics <out
 	grep -qx 'bpflight_opensnoop_events_total{path="missing"} 700' out

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# --output: whole reports, private files, planted links, and what SIGKILL leaves.
+# --output: complete reports, private files, planted symlinks, and what SIGKILL leaves.
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
@@ -27,6 +27,7 @@ is_gone() { ! bpftool $1 >/dev/null 2>&1; }
 }
 
 @test "a report that does not fit leaves the old one, with or without /proc" {
+	unsanitized 'ASan needs /proc'
 	mkdir small
 	mount -t tmpfs -o size=16k none small
 	defer umount "$HERE/small"
@@ -55,22 +56,22 @@ is_gone() { ! bpftool $1 >/dev/null 2>&1; }
 	[ "$(stat -c %a events intervals | xargs)" = '600 600' ]
 }
 
-@test "another user's link is refused anywhere in the path, and ours are followed" {
+@test "another user's symlink is refused anywhere in the path, and ours are followed" {
 	mkdir safe
 	echo secret >safe/file
 	ln -s safe/file last
 	ln -s safe/new dangling
-	ln -s safe folder
-	chown -h 65534 last dangling folder
-	ln -s "$HERE/folder/file" by-way-of
-	for path in last dangling folder/file folder/../safe/new by-way-of "/proc/self/cwd/last"; do
-		refused 1 'link that belongs to another user' list -o "$path"
+	ln -s safe directory
+	chown -h 65534 last dangling directory
+	ln -s "$HERE/directory/file" by-way-of
+	for path in last dangling directory/file directory/../safe/new by-way-of "/proc/self/cwd/last"; do
+		refused 1 'symlink that belongs to another user' list -o "$path"
 	done
 	[ "$(ls -A safe) $(cat safe/file)" = 'file secret' ]
 	ln -s loop loop
 	refused 1 'levels of symbolic' list -o loop
 	refused 1 'Is a directory' list -o safe/
-	chown -h 0 folder
+	chown -h 0 directory
 	"$BPFLIGHT" list -o by-way-of
 	[ -L by-way-of ]
 	grep -q runqlat safe/file
@@ -88,8 +89,9 @@ is_gone() { ! bpftool $1 >/dev/null 2>&1; }
 	refused 1 'mount point' list -o report
 }
 
-@test "descriptors, FIFOs and devices are written in place" {
+@test "file descriptors, FIFOs and devices are written in place" {
 	"$BPFLIGHT" list >wanted
+	grep -q runqlat wanted
 	"$BPFLIGHT" list -o /dev/stdout | cmp - wanted
 	echo first >log
 	"$BPFLIGHT" list -o /dev/fd/5 5>>log

@@ -4,11 +4,12 @@
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
 HOST_ONLY='this does not depend on the kernel'
+UNSANITIZED='this packs the usual build'
 
 # It builds nothing, whatever flags the build had.
 make_here() { env -u MAKEFLAGS make -s -C "$ROOT" -o "$BPFLIGHT" -o "$BUILD/NOTICES" BUILD="$BUILD" "$@"; }
 
-@test "make install lays out links, pages and a unit, and make uninstall takes only those away" {
+@test "make install lays out symlinks, pages and a unit, and make uninstall takes only those away" {
 	usr="$HERE/a stage/opt/b"
 	mkdir -p "$usr/share/man/man1"
 	touch "$usr/share/man/man1/other.1"
@@ -47,15 +48,18 @@ make_here() { env -u MAKEFLAGS make -s -C "$ROOT" -o "$BPFLIGHT" -o "$BUILD/NOTI
 @test "the notices for a static binary have each library's, and the licences that they cite" {
 	make_here BUILD="$HERE" -o "$HERE/gen/flags" "$HERE/static/NOTICES" 2>err
 	[ ! -s err ]
-	for name in libc6-dev libbpf-dev libelf-dev zlib1g-dev gcc LGPL-2.1 LGPL-3; do grep -q "^========.*$name" static/NOTICES; done
+	for name in libc6-dev libbpf-dev libelf-dev libdw-dev zlib1g-dev gcc LGPL-2.1 LGPL-3; do grep -q "^========.*$name" static/NOTICES; done
 }
 
-@test "systemd accepts the unit, and rates it as well confined" {
+@test "systemd accepts the units, and rates export's as well confined" {
 	make_here install PREFIX="$HERE/usr"
 	unit=$HERE/usr/lib/systemd/system/bpflight-export.service
 	systemd-analyze verify --man=no --recursive-errors=no "$unit" 2>err
 	run ! grep bpflight err
 	systemd-analyze security --offline=true --threshold=25 "$unit"
+	systemd-analyze verify --man=no --recursive-errors=no "${unit/export/recorder}" 2>err
+	run ! grep bpflight err
+	[ -z "$(find "$HERE/usr" -name '*.wants')" ]
 }
 
 # Each line is what is typed, and then what one tab makes of it.

@@ -7,8 +7,8 @@
 	drop_privileges
 	refused 1 'needs root.*CAP_BPF and CAP_PERFMON' runqlat
 	"${LAUNCHER[@]}" "$BPFLIGHT" doctor --json >out || [ $? = 1 ]
-	check 'rows | map(select(.kind == "tool")) | length >= 7 and all(.ok == false)' \
-		'rows | map(select(.ok == false)) | all(.fix | length > 0)' \
+	check 'rows | map(select(.kind == "tool" and .name != "limits")) | length >= 7 and all(.ok == false)' \
+		'rows | map(select(.ok == false)) | every(.fix | length > 0)' \
 		'rows | map(select(.kind == "host") | .fix // "" | scan("CAP_[A-Z_]+")) |
 			contains(["CAP_SYS_PTRACE", "CAP_CHECKPOINT_RESTORE", "CAP_DAC_READ_SEARCH", "CAP_SYS_ADMIN"])'
 }
@@ -25,7 +25,7 @@
 	"${LAUNCHER[@]}" "$BPFLIGHT" runqlat --json -- ./work naps 20 100 >out
 	check 'count >= 15'
 	"${LAUNCHER[@]}" "$BPFLIGHT" offcputime --json -- ./work naps 2 50000 >out
-	check 'whole_share(";naps;"; "^;_start;") == 1'
+	check 'complete_share(";naps;"; "^;_start;") == 1'
 }
 
 @test "a user namespace is named as the cause" {
@@ -49,6 +49,12 @@
 	posing 6.2.0-39-generic ''
 	refused 1 'can deadlock' profile -- true
 	trace profile -K -- true
+	trace profile --risk-deadlock -- true
+	BPFLIGHT_AVOID=usercopy-check trace profile -- true
+	trace triage -- true
+	check 'records("tool")[] | select(.name == "profile") | .skipped | test("can deadlock")'
+	trace triage --risk-deadlock -- true
+	check 'records("tool")[] | select(.name == "profile") | .skipped == null'
 	posing 6.1.0-9-amd64 'Debian 6.1.27-1 (2023-05-08)'
 	refused 1 'can deadlock' profile -- true
 	posing 6.1.0-10-amd64 'Debian 6.1.37-1 (2023-07-03)'
@@ -59,11 +65,19 @@
 	BPFLIGHT_AVOID=block_rq_issue refused 1 'needs the tracepoint block_rq_issue' biolatency -p $$
 }
 
+@test "BPFLIGHT_AVOID takes whole names, and refuses one that it does not know" {
+	BPFLIGHT_AVOID=kprobe,sched_wakeup refused 1 'needs the tracepoint sched_wakeup,' runqlat -p $$
+	BPFLIGHT_AVOID=sched_wakeup_new refused 1 'needs the tracepoint sched_wakeup_new,' runqlat -p $$
+	BPFLIGHT_AVOID=tracefs,task-storge refused 2 "'task-storge'" runqlat -p $$
+	warned task-storage
+	BPFLIGHT_AVOID=no-usercopy-check refused 2 "'no-usercopy-check'" profile -p $$
+}
+
 @test "every tool starts without tracefs and kprobes" {
 	host_only 'this starts every tool'
 	BPFLIGHT_AVOID=kprobe unshare -m sh -c 'umount -q /sys/kernel/tracing; umount -qR /sys/kernel/debug; exec "$@"' \
 		sh "$BPFLIGHT" doctor --json >out
-	check 'rows[0].detail | test("without tracefs")' 'rows | map(select(.kind == "tool")) | all(.ok or (.detail | test("hardware counter")) or
+	check 'rows[0].detail | test("without tracefs")' 'rows | map(select(.kind == "tool")) | every(.ok or (.detail | test("hardware counter")) or
 		(.name == "capable" and (.detail | test("kprobe|cap_capable"))))'
 }
 

@@ -13,15 +13,24 @@ own_libraries() {
 	LAUNCHER=(env "LD_LIBRARY_PATH=$HERE/lib")
 }
 
+# Starts a workload, as $pid, which goes on once a byte is written to file descriptor 8.
+waiting() {
+	[ -p go ] || mkfifo go
+	exec 8<>go
+	holding sh -c 'PROBED_WAIT=1 exec "$@" <go' sh "$@"
+}
+
 # beside 'SCENARIO N' TOOL [options]: a whole run, as JSON, on one of two processes that run it.
+# Their run is the span "target".
 beside() {
-	local scenario bystander
+	local scenario out_of_scope
 	read -ra scenario <<<"$1"
-	gated "$PROBED" "${scenario[@]}" && bystander=$pid
+	WORK_CLOCK='' gated "$PROBED" "${scenario[@]}"
+	out_of_scope=$pid
 	gated "$PROBED" "${scenario[@]}"
 	start "${@:2}" --json --tree "$pid"
 	[ -z "${WHILE_ATTACHED-}" ] || eval "$WHILE_ATTACHED"
-	complete "$bystander" "$pid"
+	timed target complete "$out_of_scope" "$pid"
 	stop
 }
 

@@ -5,7 +5,8 @@
 
 COUNTS='rows | map({(.function): .count}) | add'
 
-@test "funccount counts functions, tracepoints and USDT probes exactly, and no bystander's" {
+# bats test_tags=scope
+@test "funccount counts functions, tracepoints and USDT probes exactly, and no out-of-scope task's" {
 	host_only 'the routes have a test of their own'
 	beside 'sales 300' funccount "$PROBED:s[ae]l*" "$PROBED:sell" "u:$PROBED:shop:sold" t:sched:sched_process_exit
 	check lossless "$COUNTS"' == {sales: 1, sell: 300, sold: 300, "sched:sched_process_exit": 1}'
@@ -54,23 +55,36 @@ COUNTS='rows | map({(.function): .count}) | add'
 	refused 1 'no function matches :descend' funccount :descend -- ./probed
 }
 
-@test "funclatency times each level of recursion in two threads, by each route, and no bystander's" {
+# bats test_tags=scope
+@test "funclatency times each level of recursion in two threads, by each route, and no out-of-scope task's" {
 	every_guest
 	for avoid in '' $(in_guest || echo uprobe-multi) cookies; do
-		BPFLIGHT_AVOID=$avoid beside 'recursion 2' funclatency -F "$PROBED:descend"
+		BPFLIGHT_AVOID=$avoid clocked beside 'recursion 2' funclatency -F "$PROBED:descend"
 		# Level N takes N ms or more.
 		check lossless 'hists | length == 1 and .[0].function == "descend" and .[0].count == 40 and .[0].sum >= 4 * 55e6' \
 			'hists[0] | [range(1; 11) as $level | at_least($level * 9e5) >= 4 * (11 - $level)] | all' \
-			'hists[0] | at_least(0.9 * .max) < 30'
+			'hists[0] | at_least(0.9 * .max) < 30' 'hists[0].sum | between(spent("inside"); spent("around"))' \
+			'hists[0].max | between(longest("inside"); longest("around"))'
 	done
 }
 
+# first_byte PID FUNCTION prints it in hex, from the memory of that process of $PROBED.
+first_byte() {
+	local base offset
+	base=$(grep -m1 -F "$PROBED" "/proc/$1/maps" | cut -d- -f1)
+	offset=$(nm "$PROBED" | sed -n "s/ T $2\$//p")
+	dd if="/proc/$1/mem" bs=1 count=1 skip=$((0x$base + 0x$offset)) status=none | od -An -tx1 | tr -d ' '
+}
+
 @test "a breakpoint for --pid is in that process alone, and follows all its threads" {
-	gated "$PROBED" recursion 1 && bystander=$pid
-	gated "$PROBED" recursion 1
+	waiting "$PROBED" recursion 1
+	out_of_scope=$pid
+	waiting "$PROBED" recursion 1
 	start funccount --json --pid "$pid" "$PROBED:descend"
-	[ "$(grep -h '^pid:' /proc/"$tracer"/fdinfo/* | cut -f2 | sort -u)" != 0 ]
-	complete "$bystander" "$pid"
+	[ "$(first_byte "$pid" descend)" = cc ]
+	[[ $(first_byte "$out_of_scope" descend) = @([^c]?|c[^c]) ]]
+	printf '\n\n' >&8
+	wait "$out_of_scope" "$pid"
 	stop
 	check "$COUNTS == {descend: 20}"
 }
@@ -78,20 +92,24 @@ COUNTS='rows | map({(.function): .count}) | add'
 @test "timing harms neither Go nor C++ that throws under a seccomp filter" {
 	every_guest
 	trace funclatency ':main.(*Well).Descend' -- "$BUILD/tests/grower"
-	check lossless 'count == 100' 'hists[0].max >= 25e6' 'note("had not returned") | not'
+	check lossless 'count == 100' 'hists[0].max | between(25e6; elapsed)' 'note("had not returned") | not'
 	trace funclatency :shop::check -- "$BUILD/tests/thrower"
 	check 'count == 20' 'summary.lost == 10 and only_unmatched'
 }
 
+# bats test_tags=scope
 @test "funcslower follows a jump to another function, and accounts for what never returns" {
 	host_only 'this does not depend on the kernel'
-	beside naps funcslower -m 15 -a 1 -U "$PROBED:nap" "$PROBED:nap_*" "$PROBED:maybe_escape"
+	clocked beside naps funcslower -m 15 -a 1 -U "$PROBED:nap" "$PROBED:nap_*" "$PROBED:maybe_escape"
 	check 'events | map([.function, .args[0], .retval]) | sort == [["nap", "0x14", "0x14"], ["nap", "0x1e", "0x1e"], ["nap_by_jump", "0x1d", "0x1e"]]' \
-		'events | all(.latency_ns >= 2e7 and .complete and (path | test(";main;naps;nap;$")))' 'summary.lost == 3 and only_unmatched'
-	refused 1 'only by way of another file' funclatency "$PROBED:leave_for_libc"
+		'events | every((.latency_ns | between(2e7; longest("around"))) and .complete and (path | test(";main;naps;nap;$")))' \
+		'summary.lost == 3 and only_unmatched'
+	trace funclatency :leave_for_libc -- "$PROBED" naps
+	check lossless 'count == 1'
 }
 
-@test "stackcount has the direct caller at a function's entry, and no bystander's" {
+# bats test_tags=scope
+@test "stackcount has the direct caller at a function's entry, and no out-of-scope task's" {
 	beside 'orders 50' stackcount "$PROBED:take_order"
 	check lossless 'stacks | value == 100 and all(.unit == "events" and .complete and .pid == '"$pid"')' \
 		'through(";main;orders;order_twice;take_order;$") | value == 100'
@@ -115,7 +133,7 @@ COUNTS='rows | map({(.function): .count}) | add'
 	# Older kernels can take only the last of those routes.
 	grep -q ' bpf_get_attach_cookie_trace$' /proc/kallsyms || taken=([none]='^(raw_tracepoint)?$')
 	for avoid in "${!taken[@]}"; do
-		BPFLIGHT_AVOID=$avoid beside 'calls 40' trace -A 'vfs_read (arg3 > 4096) "%u", count' \
+		BPFLIGHT_AVOID=${avoid#none} beside 'calls 40' trace -A 'vfs_read (arg3 > 4096) "%u", count' \
 			'r::vfs_read (count < 200) "%d of %u", retval, arg3' 'r::__x64_sys_getpid "%d", retval == $task->tgid'
 		echo "without $avoid: $links"
 		[[ $links =~ ${taken[$avoid]} ]]
@@ -127,14 +145,20 @@ COUNTS='rows | map({(.function): .count}) | add'
 @test "kernel functions by wildcard, with their times and stacks" {
 	guest_only 'this kernel has no kprobes, and refuses fentry'
 	every_guest
+	local pipe=pipe
+	! grep -q ' anon_pipe_write$' /proc/kallsyms || pipe=anon_pipe
 	beside 'calls 40' funccount '*pipe_[rw]*' '__x64_sys_get[pu]*'
-	check "$COUNTS"' | .pipe_read == 1 + 40 and .pipe_write == 40 and .__x64_sys_getpid == 40'
+	check "$COUNTS | .${pipe}_read == 1 + 40 and .${pipe}_write == 40 and .__x64_sys_getpid == 40"
 	beside 'recursion 1' funcslower -u 900 -U do_nanosleep
-	check 'events | length == 20 and all(.latency_ns >= 9e5 and (path | test(";descend;usleep;")))'
-	for avoid in none fentry; do
-		BPFLIGHT_AVOID=$avoid beside 'calls 40' stackcount pipe_write
+	# 5.10 follows one sleeper for each CPU, and there are four.
+	[[ $(uname -r) == 5.10.* ]] || check 'summary.lost_by.unmatched == 0'
+	check '(events | length) + summary.lost_by.unmatched == 20' \
+		'events | all(.latency_ns >= 9e5 and (path | test(";descend;usleep;")))' \
+		'events | total(.latency_ns) <= 2 * spent("target")'
+	for avoid in '' fentry; do
+		BPFLIGHT_AVOID=$avoid beside 'calls 40' stackcount ${pipe}_write
 		show 'stacks[0] | kernel_path'
-		check 'stacks | value == 40 and all((kernel_path | test(";ksys_write;vfs_write;(.*;)?pipe_write;$")) and (path | test(";main;system_calls;")))'
+		check 'stacks | value == 40 and all((kernel_path | test(";ksys_write;vfs_write;(.*;)?(anon_)?pipe_write;$")) and (path | test(";main;system_calls;")))'
 	done
 }
 
@@ -145,7 +169,7 @@ COUNTS='rows | map({(.function): .count}) | add'
 	refused 1 'nearest are: take_order' funccount "$PROBED:take_ordre"
 	refused 1 'nearest are: sched_switch' funccount t:sched:sched_swich
 	refused 1 'nearest are: sold' funccount "u:$PROBED:sell"
-	refused 1 'matches [0-9]{5,} places' funccount '*'
+	refused 1 'matches [0-9]{5,} attach points' funccount '*'
 	refused 1 "no library or program named 'nonesuch'" funccount -p $$ nonesuch:f
 	refused 1 'no ELF file' funccount /etc/passwd:f
 	refused 1 'could hang the kernel' funccount _raw_spin_lock

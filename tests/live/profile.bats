@@ -2,12 +2,12 @@
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-@test "profile's samples match the CPU time, and leave out a bystander" {
-	WORK_COMM=bystander background "$WORK" compete 1 900000
+@test "profile's samples match the CPU time, and leave out an out-of-scope task" {
+	WORK_COMM=out_of_scope background "$WORK" compete 1 900000
 	trace profile -F 199 -- "$WORK" spin 1000
 	show 'through(";leaf;") | value'
 	check 'through(";leaf;") | value | near(199; 0.3)' 'stacks | map(.pid) | unique | length == 1' \
-		'stacks | all(.comm != "bystander" and .unit == "samples")' lossless \
+		'stacks | every(.comm != "out_of_scope" and .unit == "samples")' lossless \
 		'note("^[0-9.]+% of [0-9]+ user stacks are complete")'
 }
 
@@ -33,6 +33,7 @@
 	"$BPFLIGHT" profile -F 499 -fda -- "${dd[@]}" >out
 	grep -qE '^dd;.*read;-;entry_SYSCALL_64[a-z_]*_\[k\];.* [0-9]+$' out
 	"$BPFLIGHT" profile -F 499 -fUa -- "${dd[@]}" >out
+	grep -qE '^dd;.*read [0-9]+$' out
 	run ! grep -F '_[k]' out
 }
 
@@ -45,7 +46,7 @@
 	done
 }
 
-@test "text has BCC's layout, with the heaviest stack last" {
+@test "text has BCC's layout, with the largest stack last" {
 	"$BPFLIGHT" profile -U -F 199 -- "$WORK" spin 500 >out
 	tail -n 12 out | tr '\n' '|' | grep -qE '    leaf\|    middle\|    outer\|.*    _start\|    - {16}work \([0-9]+\)\|        [0-9]+\|\|$'
 }
@@ -68,15 +69,16 @@
 	eventually clock_has_moved
 	[ "$(grep -c 'SELF%' out)" = 1 ]
 	"$BPFLIGHT" profile --live -i 200ms --intervals 2 -p "$pid" >out
+	[ "$(grep -c 'SELF%' out)" = 2 ]
 	run ! grep -q $'\e' out
 }
 
 @test "--wall adds up to the wall time, running and waiting" {
-	gated sh -c "$WORK naps 1 600000; $WORK spin 600"
+	clocked gated sh -c "$WORK naps 1 600000; $WORK spin 600"
 	start profile --json --wall -F 199 --tree "$pid"
 	complete "$pid"
 	stop
-	check 'stacks | all(.unit == "ns")' 'through(";naps;") | map(select(.state == "sleep")) | value | between(59e7; 9e8)' \
+	check 'stacks | every(.unit == "ns")' 'through(";naps;") | map(select(.state == "sleep")) | value | between(59e7; 9e8) and . <= 1.05 * spent("nap")' \
 		'through(";leaf;") | map(select(.state == "running")) | value | near(6e8; 0.3)'
 }
 
@@ -91,7 +93,7 @@
 		for (1..40) { send S, "x", 0, sockaddr_in(9, INADDR_LOOPBACK) for 1..100; select undef, undef, undef, 0.06 }'
 	stop
 	check 'stacks | map(select(.pid == 0 and (kernel_path | test("net_rx_action|net_tx_action")))) | value > 0' \
-		'stacks | map(select(.pid == 0)) | all(kernel_path | test("softirq|irq_exit"))'
+		'stacks | map(select(.pid == 0)) | every(kernel_path | test("softirq|irq_exit"))'
 	trace profile -K -I 1
 	check 'stacks | map(select(.pid == 0 and (kernel_path | test("idle")))) | value > 10'
 }

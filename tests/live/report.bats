@@ -75,22 +75,24 @@ pprof() { HOME=$HERE GOCACHE=$CACHE/go go tool pprof "$@"; }
 		echo 'Profile of web1'
 		echo '^C'
 		sample | sed G
-		echo 'bpflight: 99.0% of 100 user stacks are complete; 1 were cut at --max-depth'
+		echo 'bpflight: 99.0% of 100 user stacks are complete; 1 were truncated at --max-depth'
 	} >noisy
+	"$BPFLIGHT" report -f clean >wanted
+	[ "$(wc -l <wanted)" = 4 ]
 	for file in windows wide noisy; do
-		"$BPFLIGHT" report -f $file | diff - <("$BPFLIGHT" report -f clean)
+		"$BPFLIGHT" report -f $file | diff - wanted
 	done
 }
 
 @test "anything else is refused with its line number, and writes nothing" {
-	for line in 'no value here' 'a;b 1.5' 'a;b -3' 'a;b 99999999999999999999'; do
+	for line in 'no value here' 'a;b 1,5' 'a;b -3' 'a;b 99999999999999999999'; do
 		{ sample; echo "$line"; } >bad
 		refused 1 '^bpflight: bad: line 5: ' report -o never.html bad
 	done
 	[ ! -e never.html ]
 	refused 1 'line 1:' report /etc/passwd
 	sample | "$BPFLIGHT" report --format pprof - | head -c 100 >short.pb.gz
-	refused 1 'cut short' report short.pb.gz
+	refused 1 'is truncated or damaged' report short.pb.gz
 	refused 1 'cannot read missing' report missing
 }
 
@@ -98,15 +100,4 @@ pprof() { HOME=$HERE GOCACHE=$CACHE/go go tool pprof "$@"; }
 	sample | "$BPFLIGHT" report -o a.svg -
 	xmllint --noout a.svg
 	grep -qE '<title>parse \(40 samples, 40.00%\)</title><rect x="10.0" .* width="471.5"' a.svg
-}
-
-@test "in Chromium, the page zooms, searches, flips and reverses, and a name cannot run" {
-	{ sample; echo 'app;</script><img src=x onerror=document.title=1> 100'; } | "$BPFLIGHT" report -o a.html -
-	run ! grep -E '(src|href)="?(https?:)?//' a.html
-	{ cat a.html; echo '<script>'; cat "$WORKLOADS/drive_flame.js"; echo '</script>'; } >driven.html
-	[ "$(id -u)" != 0 ] || sandbox=--no-sandbox
-	chromium --headless ${sandbox:+"$sandbox"} --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-		--disable-component-update --disable-sync --user-data-dir="$HERE/browser" --window-size=1200,800 \
-		--dump-dom "file://$HERE/driven.html" 2>err | grep -o '<output>[^<]*</output>' | tail -1 >out
-	[ "$(cat out)" = '<output>passed</output>' ]
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What the runner gives every tool: signals, flushing, losses, intervals and inert output.
+# What the runner gives every tool: signals, flushing, losses, intervals and escaped output.
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
@@ -101,7 +101,7 @@
 		'count + summary.lost >= 590' 'note("--map-size")'
 }
 
-@test "a hostile name is inert in every format" {
+@test "a hostile name is escaped in every format" {
 	WORK_COMM=$HOSTILE background "$WORK" compete 2 900000
 	eventually grep -q script "/proc/$pid/comm"
 	for format in text json csv prom; do
@@ -110,7 +110,7 @@
 	for format in text csv folded html svg; do
 		"$BPFLIGHT" profile -U -F 199 -p "$pid" 300ms --format $format >stack.$format
 	done
-	run ! env LC_ALL=C grep -lP '[\x1b\xff]' hist.* stack.*
+	run -1 env LC_ALL=C grep -lP '[\x1b\xff]' hist.* stack.*
 	escaped='=1\n\x1b;\xff</script>'
 	grep -qF "pid = $pid $escaped" hist.text
 	grep -qF '"comm":"=1\n\u001b;\\xff</script>"' hist.json
@@ -122,7 +122,7 @@
 	xmllint --noout stack.svg
 }
 
-@test "the file's ending chooses the format, and only metrics are public" {
+@test "the file's extension chooses the format, and only metrics are public" {
 	echo 'old contents, longer than any one line of the report that replaces them' >old.csv
 	"$BPFLIGHT" execsnoop -o old.csv -- /bin/true 'a,b'
 	[ "$(head -1 old.csv)" = time,pid,tid,comm,uid,pcomm,ppid,cpu,filename,args,truncated,errno,error,lost ]
@@ -152,14 +152,14 @@
 
 @test "two tools run in one process, over one window and one scope" {
 	"$BUILD/tests/two-tools" runqlat execsnoop --json -- "$WORK" naps 50 100 >out
-	check '.[0].tool == "runqlat,execsnoop"' 'count >= 40' 'hists | all(.tool == "runqlat")' \
+	check '.[0].tool == "runqlat,execsnoop"' 'count >= 40' 'hists | every(.tool == "runqlat")' \
 		'events | length == 1 and .[0].tool == "execsnoop"'
 }
 
 @test "two stack tools share one symbolizer" {
-	"$BUILD/tests/two-tools" offcputime profile --json -F 199 -- sh -c "$WORK spin 300; $WORK naps 2 100000" >out
+	clocked "$BUILD/tests/two-tools" offcputime profile --json -F 199 -- sh -c "$WORK spin 300; $WORK naps 2 100000" >out
 	check 'through(";leaf;") | any(.tool == "profile" and .unit == "samples")' \
-		'through(";naps;") | map(select(.tool == "offcputime")) | value >= 19e7'
+		'through(";naps;") | map(select(.tool == "offcputime")) | value | between(19e7; 1.05 * spent("run"))'
 }
 
 @test "every fallback for an older kernel gives the same answers" {
@@ -168,6 +168,6 @@
 	check 'count >= 85' only_unmatched
 	trace execsnoop -x -- "$WORK" exec-routes
 	check 'events | length == 6'
-	trace offcputime -- "$WORK" naps 3 50000
-	check 'whole_share(";naps;"; "^;_start;") == 1' 'through(";naps;") | value >= 14e7'
+	clocked trace offcputime -- "$WORK" naps 3 50000
+	check 'complete_share(";naps;"; "^;_start;") == 1' 'through(";naps;") | value | between(14e7; 1.05 * spent("run"))'
 }

@@ -2,7 +2,8 @@
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-@test "runqlat by cgroup counts each of 1,000 timer wakeups, and no bystander's" {
+# bats test_tags=scope
+@test "runqlat by cgroup counts each of 1,000 timer wakeups, and no out-of-scope task's" {
 	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'
 	new_cgroup "$(cgroup_mount)"
 	background "$WORK" naps 1000000 500
@@ -19,12 +20,18 @@
 }
 
 @test "three threads on one CPU wait, together, for twice the time" {
-	trace runqlat -L -- "$WORK" compete 3 1500
+	clocked trace runqlat -L -- "$WORK" compete 3 1500
 	show 'hists | map([.tid, .sum])'
 	# Whatever else wants that CPU adds to the waits, up to the whole time of all three.
 	check 'hists | total(.sum) | between(2.7e9; 4.8e9)' 'hists | map(select(.sum > 0.7e9)) | length == 3' \
 		'hists | map(.pid) | unique | length == 1' \
-		'hists | all(.count == (.buckets | total(.count)) and .p50 <= .p99 and .p99 <= .max)'
+		'hists | every(.count == (.buckets | total(.count)) and .p50 <= .p99 and .p99 <= .max)'
+	# The buckets alone must give the time that the threads did not run, and each percentile.
+	check '(3 * spent("run") - spent("cpu")) as $waited |
+			hists | [total(.sum), total(.buckets[] | .count * (.lo + .hi) / 2)] | every(near($waited; 0.15))' \
+		'def holds($value; $share): ($share * .count) as $rank | (.buckets | map(select(.hi <= $value)) | total(.count)) <= $rank + 1
+			and (.buckets | map(select(.lo <= $value)) | total(.count)) >= $rank - 1;
+			hists | every(holds(.p50; 0.5) and holds(.p90; 0.9) and holds(.p99; 0.99) and holds(.max; 1))'
 }
 
 @test "runqlat keeps 11,000 threads apart" {
@@ -44,5 +51,5 @@
 @test "the idle task never waits" {
 	guest_only 'this traces the whole machine'
 	trace runqlat -L --duration 1
-	check 'count > 0' 'hists | all(.tid > 0)'
+	check 'count > 0' 'hists | every(.tid > 0)'
 }

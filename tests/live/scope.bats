@@ -1,24 +1,25 @@
 #!/usr/bin/env bats
-# Each scope takes in its target, and leaves out a bystander that does the same thing.
+# Each scope takes in its target, and leaves out an out-of-scope task that does the same thing.
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-# Starts $target and $bystander. Each will exec /bin/true, with its role as the argument.
+# Starts $target and $out_of_scope. Each will exec /bin/true, with its role as the argument.
 cast() {
 	gated "$@" /bin/true target
 	target=$pid
-	gated /bin/true bystander
-	bystander=$pid
+	gated /bin/true out_of_scope
+	out_of_scope=$pid
 }
 
 sees_only_target() {
 	start execsnoop --json "$@"
-	complete "$bystander"
+	complete "$out_of_scope"
 	complete "$target"
 	stop
 	check 'events | map(.args[-1]) | unique == ["target"]' lossless
 }
 
+# bats test_tags=scope
 @test "--pid and --tid take exactly those listed" {
 	cast
 	sees_only_target --pid "$target"
@@ -43,13 +44,13 @@ sees_only_target() {
 	ln -s /bin/true a-name-longer-than-15
 	gated ./a-name-longer-than-15 target
 	target=$pid
-	gated /bin/true bystander
-	bystander=$pid
+	gated /bin/true out_of_scope
+	out_of_scope=$pid
 	sees_only_target --comm a-name-longer-than-15
 	cast setpriv --reuid 54321
 	sees_only_target --uid 54321
 	cast setpriv --reuid 65534
-	sees_only_target --uid nobody --pid "$target,$bystander"
+	sees_only_target --uid nobody --pid "$target,$out_of_scope"
 }
 
 @test "--tree takes descendants that already run" {
@@ -57,7 +58,7 @@ sees_only_target() {
 	background sh -c '(sh -c "echo ready; read line <go; exec /bin/true target"; exit); exit' >said
 	root=$pid
 	eventually grep -q ready said
-	gated /bin/true bystander
+	gated /bin/true out_of_scope
 	start execsnoop --json --tree $root
 	complete "$pid"
 	echo >go
@@ -77,7 +78,7 @@ sees_only_target() {
 }
 
 @test "a command is traced from its own exec, and nothing else is" {
-	background sh -c 'while :; do /bin/true bystander; done'
+	background sh -c 'while :; do /bin/true out_of_scope; done'
 	trace execsnoop -x -- sh -c '/bin/true one; /bin/true two'
 	check 'events | map(.comm) == ["sh", "true", "true"]'
 }
@@ -121,8 +122,8 @@ in_cgroup_of() {
 	new_cgroup "$slice" "crio-conmon-${id}2.scope"
 	for case in "unit test$$ test$$.service" "container ${id}0 docker-${id}0.scope" \
 		"container ${id}1 ${id}1" "container ${id}2 crio-${id}2.scope"; do
-		read -r option name folder <<<"$case"
-		new_cgroup "$slice" "$folder"
+		read -r option name directory <<<"$case"
+		new_cgroup "$slice" "$directory"
 		cast
 		echo "$target" >"$cgroup/cgroup.procs"
 		sees_only_target "--$option" "$name"
@@ -132,7 +133,7 @@ in_cgroup_of() {
 
 @test "inside a pid namespace, pids are the inner ones" {
 	mkfifo go ready
-	gated /bin/true bystander
+	gated /bin/true out_of_scope
 	unshare -pf --mount-proc bash -c '
 		(read -r <go; exec /bin/true target) &
 		target=$!

@@ -21,7 +21,7 @@ enter_empty_root() {
 		'[., $dynamic] | map(rows | map(select(.kind == "tool" and .ok) | .name)) | .[0] == .[1] and (.[0] | length) > 40'
 }
 
-@test "from an empty root it counts opens and names whole stacks outside" {
+@test "from an empty root it counts opens and names complete stacks outside" {
 	enter_empty_root
 	gated "$WORK" opens 100 "$HERE/root"
 	start opensnoop --json -p "$pid"

@@ -9,7 +9,8 @@ complete_in_both() {
 		trace profile -U -F "$(scaled 997 99)" --unwind $mode "${@:2}"
 		echo "# $mode: $(show 'summary.stacks')" >&3
 		# A guest takes so few samples that one is a percent.
-		check "complete_share >= $(scaled "$1" 0.95)" "summary.stacks.complete >= $(scaled 500 30)"
+		check "complete_share >= $(scaled "$1" 0.95)" "summary.stacks.complete >= $(scaled 500 30)" \
+			"stacks | value >= $(scaled 500 30)"
 	done
 }
 

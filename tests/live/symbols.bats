@@ -75,18 +75,27 @@ names_leaf() {
 	mkdir served
 	build served/program hot -g -Wl,--build-id=uuid
 	strip -o program served/program
+	gcc -O2 -g -Wl,--build-id=uuid -o served/inlined "$WORKLOADS/inlined.c"
+	gcc -O2 -g -Wl,--build-id=uuid -o served/other -DHOT=other "$WORKLOADS/inlined.c"
+	dwz -m served/shared -M /nowhere served/inlined served/other
 	free_port
 	# The server listens on every address, so it gets a network with loopback alone.
 	background unshare -n sh -c "ip link set lo up && exec env -u DEBUGINFOD_URLS debuginfod -d :memory: -p $port -F served" 2>said
 	LAUNCHER=(nsenter -n -t "$pid" env -u http_proxy "DEBUGINFOD_URLS=http://127.0.0.1:$port" "DEBUGINFOD_CACHE_PATH=$HERE/cache")
 	eventually grep -q 'started http' said
-	is_served() { rm -rf cache; "${LAUNCHER[@]}" debuginfod-find debuginfo ./program; }
-	eventually is_served
+	is_served() { rm -rf cache; "${LAUNCHER[@]}" debuginfod-find debuginfo "$1"; }
+	for file in program served/inlined served/shared; do eventually is_served ./$file; done
 	rm -r cache
 	names_leaf '^program\+0x' ./program
 	[ ! -e cache ]
 	OPTIONS=(--debuginfod)
 	names_leaf '^hot$' ./program
+	# Inlines too: for a file that has no symbols, no DWARF, or only lacks the part that dwz has moved.
+	for removed in -S -g --remove-section=.comment; do
+		objcopy $removed served/inlined inlined
+		trace profile -U -F 999 --debuginfod -- ./inlined 60
+		check 'through(";hot;middle;inner;$") | value | between(10; elapsed / 1e6)' 'note("inlined") | not'
+	done
 	LAUNCHER=(env -u DEBUGINFOD_URLS)
 	refused 1 DEBUGINFOD_URLS profile --debuginfod -- true
 }
@@ -103,7 +112,7 @@ names_leaf() {
 	GOCACHE=$CACHE/go GOPATH=$HERE/go CGO_ENABLED=0 go build -ldflags '-s -w' -o program "$WORKLOADS/chain.go"
 	for mode in kernel copy; do
 		trace profile -U -F 499 --unwind $mode -- ./program
-		check 'whole_share(";main.leaf;$"; "^;runtime.goexit;runtime.main;main.main;main.middle;main.leaf;$") == 1' \
+		check 'complete_share(";main.leaf;$"; "^;runtime.goexit;runtime.main;main.main;main.middle;main.leaf;$") == 1' \
 			'complete_share > 0.95'
 	done
 }
@@ -114,10 +123,10 @@ names_leaf() {
 	background ./program 900000
 	eventually grep -q program "/proc/$pid/comm"
 	mv replacement program
-	trace profile -U -p "$pid" 500ms
+	trace profile -U -F 499 -p "$pid" 500ms
 	leaf_is '^original$'
 	rm program
-	trace profile -U -p "$pid" 500ms
+	trace profile -U -F 499 -p "$pid" 500ms
 	leaf_is '^original$'
 }
 
@@ -125,7 +134,7 @@ names_leaf() {
 	build first original
 	build second successor
 	trace profile -U -F 499 -- sh -c 'cp first program; ./program 1000; cp second program; ./program 200'
-	check '[through(";original;"), through(";successor;")] | all(value > 30 and (map(.pid) | unique | length) == 1)'
+	check '[through(";original;"), through(";successor;")] | every(value > 30 and (map(.pid) | unique | length) == 1)'
 }
 
 @test "in a container on overlayfs, names come from its file and not the host's at that path" {
@@ -147,7 +156,7 @@ names_leaf() {
 	offset=$(readelf -h program | awk '/Start of section headers/ {print $5}')
 	yes $'\xff\x7f' | head -c 2000 | dd of=program bs=2000 seek="$offset" oflag=seek_bytes conv=notrunc status=none
 	trace profile -U -F 499 -- sh -c "./program 200; $WORK spin 200"
-	check 'whole_share(";program.0x"; "^;program.0x") > 0.95' 'whole_share(";leaf;"; ";outer;middle;") == 1'
+	check 'complete_share(";program.0x"; "^;program.0x") > 0.95' 'complete_share(";leaf;"; ";outer;middle;") == 1'
 }
 
 @test "a perf map that another user planted, or that is a FIFO, is not used" {

@@ -8,18 +8,20 @@
 		[.getpid, .writev, .syscall_999, .syscall_5999, .rmdir, .rt_sigreturn, .clone, .getpgrp, .execve, .execveat, .exit_group, .bpf] ==
 		[[3, 0], null, [1, 1], [1, 1], [5, 5], [1, 0], [1, 0], [1, 1], [1, 0], [2, 1], [2, 0], null]' \
 		'rows | any(.syscall == "getsid" and .count == 1)' \
-		'rows | any(.syscall == "clock_nanosleep" and .total_ns >= 5e7) and any(.syscall == "execveat" and .total_ns > 0)' \
+		'rows | any(.syscall == "clock_nanosleep" and (.total_ns | between(5e7; elapsed)))' \
+		'rows | any(.syscall == "execveat" and (.total_ns | between(1e4; elapsed)))' \
 		'rows | map(.total_ns) | . == (sort | reverse)' lossless
 }
 
-@test "syscount splits failures by process, call and errno, and leaves a bystander out" {
+# bats test_tags=scope
+@test "syscount splits failures by process, call and errno, and leaves an out-of-scope task out" {
 	gated "$WORK" odd-calls
-	bystander=$pid
+	out_of_scope=$pid
 	gated "$WORK" odd-calls
 	start syscount --json -x --breakdown -p "$pid"
-	complete "$bystander" "$pid"
+	complete "$out_of_scope" "$pid"
 	stop
-	check --argjson pid "$pid" 'rows | all(.pid == $pid and .count == .errors and .total_ns == null)' \
+	check --argjson pid "$pid" 'rows | every(.pid == $pid and .count == .errors and .total_ns == null)' \
 		'rows | map(select(.syscall | test("rmdir|getpgrp|sigreturn|_-1")) | [.comm, .syscall, .errno, .error, .count]) ==
 		[["work", "rmdir", 2, "ENOENT", 3], ["work", "rmdir", 20, "ENOTDIR", 2], ["work", "getpgrp", 1, "EPERM", 1]]'
 }
@@ -29,7 +31,7 @@
 	for split in --json -P; do
 		trace syscount "$split" -i 20ms --syscall getppid -- "$WORK" getppids "$each" 4
 		check --argjson truth $((4 * each)) '(rows | total(.count)) == $truth' lossless \
-			'rows | group_by(.time) | all(length == 1)'
+			'rows | group_by(.time) | every(length == 1)'
 	done
 }
 
@@ -64,26 +66,26 @@
 	refused 2 'an errno' syscount -e EWHAT
 }
 
-@test "syssnoop decodes paths, descriptors, flags and addresses in both ABIs, and no payload" {
+@test "syssnoop decodes paths, file descriptors, flags and addresses in both ABIs, and no payload" {
 	trace syssnoop -- "$WORK" decoded-calls
 	run ! grep PAYLOAD out
 	jq -r 'select(.type == "event") | "\(.abi) \(.syscall)(\(.args | join(", "))) = \(.error // .result)"' out |
-		sed -E "s/0x[0-9a-f]{6,}/P/g; s/:$(cat said)\}/:PORT}/; s|<\[sockfs\][^>]*>|<SOCKET>|; s|<$HERE/|<|" >lines
+		sed -E "s/0x[0-9a-f]{6,}/P/g; s/:$(cat said)([]}-])/:PORT\1/g; s/<UNIX:\[[0-9]+/<UNIX:[INODE/; s|<$HERE/|<|" >lines
 	run ! grep -vxFf lines <<-'END'
 		x86_64 socket(AF_INET, SOCK_DGRAM|SOCK_CLOEXEC, 0) = 3
-		x86_64 bind(3<SOCKET>, {AF_INET, 127.0.0.1:0}, 16) = 0
-		x86_64 getsockname(3<SOCKET>, {AF_INET, 127.0.0.1:PORT}, P) = 0
+		x86_64 bind(3<UDP:[127.0.0.1:PORT]>, {AF_INET, 127.0.0.1:0}, 16) = 0
+		x86_64 getsockname(3<UDP:[127.0.0.1:PORT]>, {AF_INET, 127.0.0.1:PORT}, P) = 0
 		x86_64 openat(AT_FDCWD, "made", O_RDWR|O_CREAT|O_EXCL, 0640) = 4
 		x86_64 pwrite64(4<made>, P, 7, 8589934592) = 7
 		x86_64 close(4<made>) = 0
 		x86_64 renameat2(AT_FDCWD, "made", AT_FDCWD, "a \"b\"", RENAME_NOREPLACE) = 0
-		x86_64 sendto(3<SOCKET>, P, 7, MSG_NOSIGNAL, {AF_INET, 127.0.0.1:PORT}, 16) = 7
-		x86_64 recvmsg(3<SOCKET>, {msg_name={AF_INET, 127.0.0.1:PORT}}, 0) = 7
-		x86_64 recvfrom(3<SOCKET>, P, 7, 0, {AF_INET, ...}, P) = 7
-		x86_64 connect(4<SOCKET>, {AF_UNIX, "no-socket"}, 110) = ENOENT
+		x86_64 sendto(3<UDP:[127.0.0.1:PORT]>, P, 7, MSG_NOSIGNAL, {AF_INET, 127.0.0.1:PORT}, 16) = 7
+		x86_64 recvmsg(3<UDP:[127.0.0.1:PORT]>, {msg_name={AF_INET, 127.0.0.1:PORT}}, 0) = 7
+		x86_64 recvfrom(3<UDP:[127.0.0.1:PORT]>, P, 7, 0, {AF_INET, ...}, P) = 7
+		x86_64 connect(4<UNIX:[INODE]>, {AF_UNIX, "no-socket"}, 110) = ENOENT
 		i386 open("a \"b\"", O_RDONLY|O_LARGEFILE) = 5
 		i386 pread64(5<a "b">, P, 1, 8589934592) = 1
-		i386 connect(3<SOCKET>, {AF_INET, 127.0.0.1:PORT}, 16) = 0
+		i386 connect(3<UDP:[127.0.0.1:PORT->127.0.0.1:PORT]>, {AF_INET, 127.0.0.1:PORT}, 16) = 0
 		i386 nanosleep({tv_sec=0, tv_nsec=1000}, NULL) = 0
 	END
 	check 'events | map(select(.syscall == "rmdir") | [.truncated, .error, (.path | length), .args[0][-5:]]) ==
@@ -100,10 +102,11 @@
 		'events | map(select(.syscall | test("clone|wait4|getsid")) | [.syscall, .abi]) ==
 		[["getsid", "x32"], ["clone", "x86_64"], ["wait4", "x86_64"]]' \
 		'events | any(.syscall == "wait4" and .args[1] == "[code 3]")' \
-		'events | any(.syscall == "clock_nanosleep" and .duration_ns >= 5e7)' lossless
+		'events | any(.syscall == "clock_nanosleep" and (.duration_ns | between(5e7; elapsed)))' lossless
 }
 
-@test "syssnoop says what is still blocked, from before the trace too, and leaves a bystander out" {
+# bats test_tags=scope
+@test "syssnoop says what is still blocked, from before the trace too, and leaves an out-of-scope task out" {
 	mkfifo pipe
 	holding env WORK_HOLD=1 "$WORK" getppids 1
 	holding env WORK_HOLD=1 "$WORK" getppids 1
@@ -111,12 +114,13 @@
 	gated sh -c 'echo >arrived; read -r line <pipe'
 	start syssnoop --json -p "$earlier,$pid"
 	release "$pid"
-	eventually test -s arrived
+	timed blocked eventually test -s arrived
 	eventually grep -q '^257 ' "/proc/$pid/syscall"
 	stop
-	check --argjson earlier "$earlier" --argjson pid "$pid" 'events | all(.pid == $earlier or .pid == $pid)' \
+	check --argjson earlier "$earlier" --argjson pid "$pid" 'events | every(.pid == $earlier or .pid == $pid)' \
 		'events | map(select(.ongoing) | [.syscall, .path, .began_earlier, .result, .duration_ns > 0]) | sort ==
 		[["openat", "pipe", false, null, true], ["pause", null, true, null, true]]' \
+		'events | map(select(.ongoing).duration_ns) | max | between(spent("blocked"); elapsed)' \
 		'events | map(select(.pid == $pid))[0] | .syscall == "openat" and .began_earlier and .result >= 0'
 }
 
@@ -127,7 +131,7 @@
 	trace syssnoop -x -- "$WORK" odd-calls
 	check 'events | length > 8 and all(.errno > 0)'
 	trace syssnoop -m 40 -- "$WORK" odd-calls
-	check 'events | all(.duration_ns >= 4e7) and any(.syscall == "clock_nanosleep")'
+	check 'events | every(.duration_ns | between(4e7; elapsed)) and any(.syscall == "clock_nanosleep")'
 	"$BPFLIGHT" syssnoop -e ENOTDIR -- "$WORK" odd-calls >out
 	grep -qE '^TIME\(s\) +COMM +TID +LAT\(ms\) CALL$' out
 	[ "$(grep -cE ' work .* rmdir\("/dev/null"\) = -1 ENOTDIR$' out) $(wc -l <out)" = '2 3' ]

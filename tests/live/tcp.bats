@@ -10,7 +10,7 @@
 	serve :: 80 1000 300000
 	# With a backlog of 0, only its counters tell a server's socket from a client's.
 	serve 127.0.0.1 81 7 5 0
-	WORK_COMM=client inside sh -c '"$0" tcp-ask 127.0.0.1 80 1000 300000 3 20000 && "$0" tcp-ask ::1 80 1000 300000 2 &&
+	WORK_COMM=client timed clients inside sh -c '"$0" tcp-ask 127.0.0.1 80 1000 300000 3 20000 && "$0" tcp-ask ::1 80 1000 300000 2 &&
 		"$0" tcp-ask ::ffff:127.0.0.1 80 1000 300000 1 && "$0" tcp-ask 127.0.0.1 81 7 5 1 && "$0" tcp-ask 127.0.0.1 81 0 0 1' "$WORK"
 	eventually all_closed
 	stop
@@ -20,9 +20,11 @@
 		"events | map(select(.lport == 81) | [.pid, .tx_bytes, .rx_bytes]) == [[$acceptor, 5, 7], [$acceptor, 0, 0]]" \
 		'events | map(select(.rport == 81) | [.tx_bytes, .rx_bytes]) == [[7, 5], [0, 0]]' \
 		'events | group_by(.family) | map([.[0].family, (map(.laddr) | unique), length]) == [[4, ["127.0.0.1"], 12], [6, ["::1"], 4]]' \
-		'events | map(select(.duration_ns >= 20e6)) | length >= 6'
+		'events | map(select(.duration_ns >= 20e6)) | length >= 6' \
+		'events | map(select(.comm == "client")) | total(.duration_ns) <= spent("clients")'
 }
 
+# bats test_tags=scope
 @test "sockets from before the trace have their owner, and one in a queue has its listener's" {
 	new_netns
 	serve 127.0.0.1 80 10 20
@@ -30,9 +32,9 @@
 	old=$pid
 	resident deaf tcp-neglect 127.0.0.1 81 9
 	deaf=$pid
-	WORK_HOLD=1 resident bystander tcp-knock 127.0.0.1 81 2
+	WORK_HOLD=1 resident out_of_scope tcp-knock 127.0.0.1 81 2
 	start tcplife --json --pid "$old,$acceptor,$deaf"
-	WORK_HOLD=1 resident bystander tcp-knock 127.0.0.1 81 3
+	WORK_HOLD=1 resident out_of_scope tcp-knock 127.0.0.1 81 3
 	kill -USR1 "$old"
 	kill "$deaf"
 	wait "$old"
@@ -75,7 +77,7 @@
 		eventually all_closed
 		stop
 		[[ $scope = --cgroup* ]] && truth="2, [$first]" || truth="3, [$netns]"
-		check "events | [length, (map(.netns) | unique)] == [$truth]" 'events | all(.lport == 80)'
+		check "events | [length, (map(.netns) | unique)] == [$truth]" 'events | every(.lport == 80)'
 	done
 }
 
@@ -118,6 +120,7 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 	check 'events | map([.family, .raddr, .rport, .tx_bytes]) == [[4, "127.0.0.1", 80, 10]]'
 }
 
+# bats test_tags=scope
 @test "tcpconnect shows each connect once, with the reason that it failed" {
 	every_guest
 	new_netns
@@ -127,18 +130,19 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 		ip route add unreachable 10.1.0.0/16'
 	lose input 'tcp dport 82 drop' 'tcp dport 83 reject with icmpx type host-unreachable'
 	background "${INSIDE[@]}" sh -c 'while "$0" tcp-ask 127.0.0.1 80 1 1 1; do sleep 0.3; done' "$WORK"
-	trace tcpconnect -- "${INSIDE[@]}" sh -c '
+	clocked trace tcpconnect -- "${INSIDE[@]}" sh -c '
 		for to in "127.0.0.1 80" "::1 80 poll" "127.0.0.1 81" "::1 81 poll" "127.0.0.1 82" "127.0.0.1 83" \
 			"10.1.0.1 84" "10.2.0.1 85" "fd00::1 86" "::ffff:10.2.0.1 87"; do "$0" tcp-attempt $to; done
 		"$0" tcp-knock 127.0.0.1 82 1' "$WORK"
 	show 'events[] | [.family, .raddr, .rport, .error]'
-	check --rawfile said said lossless "events | all(.netns == $netns and .comm == \"work\" and .uid == 0)" \
+	check --rawfile said said lossless "events | every(.netns == $netns and .comm == \"work\" and .uid == 0)" \
 		'events[:10] | map(.error // "connected") == ($said | split("\n")[:10])' \
 		'events | map([.family, .raddr, .rport, .errno]) == [[4, "127.0.0.1", 80, 0], [6, "::1", 80, 0],
 			[4, "127.0.0.1", 81, 111], [6, "::1", 81, 111], [4, "127.0.0.1", 82, 110], [4, "127.0.0.1", 83, 113],
 			[4, "10.1.0.1", 84, 113], [4, "10.2.0.1", 85, 101], [6, "fd00::1", 86, .[8].errno], [4, "10.2.0.1", 87, 101],
 			[4, "127.0.0.1", 82, 125]]' \
-		'events | (.[:6] | all(.lport > 0)) and .[4].latency_ns > 1e9 and (.[6:10] | all(.latency_ns == null))'
+		'events | (.[:6] | every(.lport > 0)) and .[4].latency_ns > 1e9 and (.[6:10] | every(.latency_ns == null))' \
+		'events[4].latency_ns | near(longest("connect"); 0.2)'
 }
 
 @test "tcpconnlat keeps to its minimum, and shows a connect that is still unanswered at the end" {
@@ -150,9 +154,10 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 	inside "$WORK" tcp-ask 127.0.0.1 80 1 1 5
 	stop
 	check 'events | map([.comm, .rport, .error]) == [["work", 80, null], ["waiter", 82, "EINPROGRESS"]]' \
-		'events | all(.latency_ns >= 0.9e9)'
+		'events | every(.latency_ns | between(0.9e9; elapsed))'
 }
 
+# bats test_tags=scope
 @test "tcpaccept names the process that accepts, on the chosen port, over MPTCP too" {
 	new_netns
 	serve :: 80 1 1
@@ -168,25 +173,27 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 	stop
 	check lossless "events | group_by([.lport, .family]) | map([length] + (.[0] | [.pid, .lport, .raddr])) ==
 		[[10, $first, 80, \"127.0.0.1\"], [10, $first, 80, \"::1\"], [1, $acceptor, 83, \"::1\"]]" \
-		'events | all(.comm == "acceptor" and .rport > 1024)'
+		'events | every(.comm == "acceptor" and .rport > 1024)'
 }
 
+# bats test_tags=scope
 @test "tcpstates follows a server's socket from its listener's owner to its acceptor" {
 	new_netns
 	gated "${INSIDE[@]}" "$WORK" tcp-serve 127.0.0.1 80 1 1 >said
 	start tcpstates --json --tree "$pid"
 	release "$pid"
 	eventually grep -q ready said
-	inside "$WORK" tcp-ask 127.0.0.1 80 1 1 1 30000
+	timed client inside "$WORK" tcp-ask 127.0.0.1 80 1 1 1 30000
 	eventually all_closed
 	stop
 	check lossless 'events | map([.comm, .old_state, .new_state]) == [["work", "CLOSE", "LISTEN"],
 			["work", "LISTEN", "SYN_RECV"], ["work", "SYN_RECV", "ESTABLISHED"], ["acceptor", "ESTABLISHED", "CLOSE_WAIT"],
 			["acceptor", "CLOSE_WAIT", "LAST_ACK"], ["acceptor", "LAST_ACK", "CLOSE"]]' \
-		'events | all(.lport == 80) and (map(.skaddr) | unique | length == 2)' \
-		'events | .[1].duration_ns == null and .[3].duration_ns >= 30e6'
+		'events | every(.lport == 80) and (map(.skaddr) | unique | length == 2)' \
+		'events | .[1].duration_ns == null and (.[3].duration_ns | between(30e6; spent("client")))'
 }
 
+# bats test_tags=scope
 @test "tcptop's intervals sum to the payload moved since it began, on open and closed connections" {
 	new_netns
 	serve ::1 80 1000 50000
@@ -205,24 +212,33 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 		'rows | map(select(.rport == 81)) | (total(.tx_bytes) | between(70; 72)) and (total(.rx_bytes) | between(30000; 30002))'
 }
 
+# bats test_tags=scope
 @test "tcprtt samples the owner's connections, by address" {
 	new_netns
 	serve :: 80 1 1
-	background "${INSIDE[@]}" "$WORK" tcp-churn 127.0.0.3 81 "$(scaled 3000 30)"
-	trace tcprtt -B -P 80 -- "${INSIDE[@]}" sh -c 'for to in 127.0.0.2 ::1; do "$0" tcp-ask $to 80 1 1 30; done' "$WORK"
+	gated "${INSIDE[@]}" sh -c 'for to in 127.0.0.2 ::1; do "$0" tcp-ask $to 80 1 1 30; done; "$0" tcp-churn 127.0.0.4 81 3' "$WORK"
+	start tcprtt --json -B -P 80 --tree "$pid"
+	inside "$WORK" tcp-ask 127.0.0.3 80 1 1 3
+	timed target complete "$pid"
+	stop
 	check "hists | map([.raddr, .family, .netns, .laddr]) == [[\"127.0.0.2\", 4, $netns, null], [\"::1\", 6, $netns, null]]" \
-		'hists | all(.count | between(30; 120))' 'hists | all(.p50 > 0)'
+		'hists | every(.count | between(30; 90))' 'hists | every(.p50 >= 1e3 and .p50 <= spent("target") / 15)'
 }
 
+# bats test_tags=scope
 @test "tcprtt and tcpconnlat see a round trip of 50 ms" {
 	guest_only "this needs netem"
 	new_netns
 	serve 127.0.0.1 80 1 1
 	inside tc qdisc add dev lo root netem delay 25ms
-	trace tcprtt -- "${INSIDE[@]}" "$WORK" tcp-ask 127.0.0.1 80 1 1 5
-	check 'count >= 5' 'hists[0] | at_least(45e6) == .count and .p50 < 1e9'
-	trace tcpconnlat -- "${INSIDE[@]}" "$WORK" tcp-ask 127.0.0.1 80 1 1 5
-	check 'events | length == 5 and all(.latency_ns >= 50e6)'
+	clocked trace tcprtt -- "${INSIDE[@]}" "$WORK" tcp-ask 127.0.0.1 80 1 1 5
+	check 'count >= 5' 'hists[0] | at_least(45e6) == .count and .p50 < 1e9 and .p50 <= spent("run") / 5'
+	clocked gated "${INSIDE[@]}" "$WORK" tcp-ask 127.0.0.1 80 1 1 5
+	start tcpconnlat --json --pid "$pid"
+	inside "$WORK" tcp-ask 127.0.0.1 80 1 1 1
+	complete "$pid"
+	stop
+	check 'events | length == 5 and all(.latency_ns >= 50e6) and total(.latency_ns) <= spent("connect")'
 }
 
 @test "the TCP tools print BCC's columns, and refuse what makes no sense" {
@@ -233,8 +249,9 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 	text tcplife
 	grep -qx 'PID COMM LADDR LPORT RADDR RPORT TX_KB RX_KB MS' out
 	grep -qE '^[0-9]+ work ::1 [0-9]+ ::1 80 1.00 2.00 [0-9.]+$' out
-	text tcplife -4 -s
-	[ "$(wc -l <out)" -le 1 ]
+	"$BPFLIGHT" tcplife -4 -s -- "${INSIDE[@]}" sh -c 'for to in ::1 127.0.0.1; do "$0" tcp-ask $to 80 1024 2048 1; done' "$WORK" >out
+	[ "$(wc -l <out)" = 2 ]
+	grep -q ',127.0.0.1,80,' out
 	text tcpconnect -U
 	grep -qx 'UID PID COMM IP SADDR DADDR DPORT ERROR' out
 	text tcpconnect -c

@@ -35,12 +35,14 @@ needs_reasons() { grep -qa SKB_DROP_REASON_TCP_OLD_DATA /sys/kernel/btf/vmlinux 
 		"events | map(select(.lport == 81) | [.pid, .state, .family, .raddr]) | unique == [[$deaf, \"SYN_RECV\", 4, \"127.0.0.1\"]]"
 }
 
-@test "tcpretrans and tcpdrop share one run, and leave out a bystander" {
+# bats test_tags=scope
+@test "tcpretrans and tcpdrop share one run, and leave out an out-of-scope task" {
 	host_only 'sharing does not depend on the kernel'
 	new_netns
 	lose output 'tcp dport 81 drop'
 	lose input 'tcp dport 80 drop'
-	WORK_HOLD=1 resident bystander tcp-knock 127.0.0.1 80 3
+	WORK_HOLD=1 resident out_of_scope tcp-knock 127.0.0.1 80 3
+	WORK_HOLD=1 resident out_of_scope tcp-knock 127.0.0.1 81 3
 	"$BUILD/tests/two-tools" tcpretrans tcpdrop --json --output out -- "${INSIDE[@]}" sh -c '
 		timeout 2.5 "$0" tcp-attempt 127.0.0.1 80 & timeout 2.5 "$0" tcp-attempt 127.0.0.1 81; wait' "$WORK"
 	check 'events | map([.tool, .comm, .rport, .state]) | unique ==
@@ -64,11 +66,11 @@ needs_reasons() { grep -qa SKB_DROP_REASON_TCP_OLD_DATA /sys/kernel/btf/vmlinux 
 	wait "$old"
 	stop
 	show 'events[] | [.comm, .direction, .lport, .rport, .state, .flags, .reason]'
-	check lossless "events | all(.netns == $netns)" \
+	check lossless "events | every(.netns == $netns)" \
 		'events | map(select(.lport == 81) | [.pid, .comm, .reason, .flags, .state]) == [[0, "[unknown]", "NO_SOCKET", "SYN", null]]' \
 		"events | map(select(.reason == \"NETFILTER_DROP\") | [.comm, .direction, .family, .state, ([.lport, .rport] | min)]) | unique ==
 			[[\"listener\", \"in\", 4, \"LISTEN\", 80], [\"old\", \"in\", 6, \"ESTABLISHED\", 80], [\"work\", \"out\", 6, \"SYN_SENT\", 82]]" \
-		'events | map(select(.reason == "NETFILTER_DROP")) | all(kernel_path | test("nf_hook_slow|nft_"))'
+		'events | map(select(.reason == "NETFILTER_DROP")) | every(kernel_path | test("nf_hook_slow|nft_"))'
 }
 
 @test "tcpdrop finds the owner of a segment that TCP itself discards" {

@@ -3,15 +3,22 @@
 # shellcheck source=tests/live/probes.bash
 . "$BATS_TEST_DIRNAME/probes.bash"
 
-@test "trace shows arguments, strings and results, marks what it cannot read, and leaves out a bystander" {
+# bats test_tags=scope
+@test "trace shows arguments, strings and results, marks what it cannot read, and leaves out an out-of-scope task" {
 	every_guest
 	beside 'orders 2' trace "$PROBED"':take_order(int n, char *name, long *order) "%d %s %d %s", n, name, *(int *)order, order[1]' \
 		"r:$PROBED"':take_order ((int)retval < 0) "%d %x %d", retval, retval, $latency > 0' "$PROBED"':take_order (arg1 && arg3) "%ld", arg7'
-	check lossless "events | all(.pid == $pid and .function == \"take_order\")" \
+	check lossless "events | every(.pid == $pid and .function == \"take_order\")" \
 		'events | map(select(.values | length == 4) | [.values, .unreadable]) == [[["0", "tea", "100", "tea"], false],
 			[["0", "[unreadable]", "[unreadable]", "[unreadable]"], true], [["1", "tea", "101", "tea"], false],
 			[["1", "=1\n\u001b;\\xff" + "x" * 74 + "[truncated]", "[unreadable]", "[unreadable]"], true]]' \
 		'events | map(select(.values | length < 4) | .message) == ["7", "-1 ffffffff 1", "-1 ffffffff 1"]'
+}
+
+@test "trace's latency is the call's" {
+	host_only 'this does not depend on the kernel'
+	clocked trace trace "r:$PROBED"':nap (arg1 != 0) "%lu", $latency' -- "$PROBED" naps
+	check 'events | length == 2 and (total(.message | tonumber) | between(5e7; spent("around")))'
 }
 
 @test "trace computes as C does" {
@@ -41,7 +48,7 @@
 	check 'rows | any(.arg2 == 39 and .count == 30)'
 }
 
-@test "trace counts, sums and draws histograms in the kernel, over intervals, and leaves out a bystander" {
+@test "trace counts, sums and draws histograms in the kernel, over intervals, and leaves out an out-of-scope task" {
 	every_guest
 	calls=$(scaled 20000 200)
 	beside "calls $calls" trace 't:raw_syscalls:sys_enter (arg2 == 0 && arg1->di > 2 && arg1->dx != 832)' --count-by comm,arg1-\>dx --sum 'arg1->dx' -i 20ms
@@ -59,7 +66,7 @@
 	check 'count == 100' 'hists | last | .other and .count == 90'
 }
 
-@test "trace has BCC's columns, stacks and filters, and keeps a hostile string inert" {
+@test "trace has BCC's columns, stacks and filters, and escapes a hostile string" {
 	host_only 'this does not depend on the kernel'
 	"$BPFLIGHT" trace -U -f '=1' ':take_order "<%s>", arg2' -Z 8 -- "$PROBED" orders 2 >out
 	grep -qE '^PID +TID +COMM +FUNC +-$' out

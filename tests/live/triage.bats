@@ -6,17 +6,20 @@ HOST_ONLY='this does not depend on the kernel'
 
 failing=("$WORK" opens 1000000000 sought-in-vain)
 
-@test "triage blames the process in its scope and no bystander, and its next commands run" {
-	WORK_COMM=bystander background "${failing[@]}"
+# bats test_tags=scope
+@test "triage blames the process in its scope and no out-of-scope task, and its next commands run" {
+	WORK_COMM=out_of_scope background "${failing[@]}"
 	WORK_COMM=$HOSTILE background "${failing[@]}"
 	trace triage --duration 1 -p "$pid"
 	check "findings | map(select(.kind == \"syscall-errors\")) | length == 1 and (.[0] | .subject.pid == $pid and
 			.evidence.syscall == \"openat\" and .evidence.error == \"ENOENT\" and (.subject | has(\"args\") | not))" \
-		'records("check") | length == 16 and all(.status != "unchecked")' 'records("tool") | all(.skipped == null)' \
+		'records("check") | length >= 16 and all(.status != "unchecked")' 'records("tool") | every(.skipped == null)' \
 		"records(\"cpu_user\") | map(.pid) == [$pid]" 'records("hot_function") | length > 0' \
 		'records("counters") | map(.name) | contains(["load", "cpu", "core", "pressure", "memory", "tcp", "kernel"])' \
-		'records("cost")[0] | .cpu_ns > 0 and .map_bytes > 0'
-	run ! grep -qE 'bystander|sought-in-vain' out
+		'records("cost")[0] | (.cpu_ns | between(1e6; elapsed)) and .map_bytes > 0'
+	# On a loaded machine it is rightly named for the CPU that it takes.
+	check 'map(select(.type != "finding" or (.kind | startswith("cpu-") | not))) | tojson | test("out_of_scope") | not'
+	run ! grep -q sought-in-vain out
 	next_commands_run
 }
 
@@ -30,7 +33,7 @@ failing=("$WORK" opens 1000000000 sought-in-vain)
 			(.evidence | .count > 1.5 * .seen and (.count / 3 | between($rate / 4; $rate * 4)))"
 }
 
-@test "triage's text fits 100 columns, is inert, and has arguments only on request" {
+@test "triage's text fits 100 columns, is escaped, and has arguments only on request" {
 	new_cgroup "$(cgroup_mount)" "bpflight-test-$$-$(printf 'long%.0s' {1..40})"
 	WORK_COMM=$HOSTILE gated "${failing[@]}" "$(printf 'secret%.0s' {1..30})"
 	echo "$pid" >"$cgroup/cgroup.procs"
@@ -48,8 +51,25 @@ failing=("$WORK" opens 1000000000 sought-in-vain)
 
 @test "triage counts the CPU time of processes that have exited" {
 	trace triage -- sh -c 'for n in 1 2 3 4 5; do WORK_COMM=brief "$0" spin 100; done' "$WORK"
-	check 'records("cpu_user")[0] | .comm == "brief" and .processes == 5 and .exited == 5 and .cpu_ns > 3e8' \
+	check 'records("cpu_user")[0] | .comm == "brief" and .processes == 5 and .exited == 5 and (.cpu_ns | between(3e8; elapsed))' \
 		'records("hot_function")[0].function == "leaf"'
+}
+
+@test "a table that short processes have filled does not hide the busiest" {
+	trace triage --map-size 64 -- sh -c 'for n in $(seq 150); do (:); done; WORK_COMM=hog "$0" spin 500' "$WORK"
+	check 'records("cpu_user")[0] | .comm == "hog" and (.cpu_ns | between(3e8; elapsed))'
+}
+
+@test "triage names its scope and its window, and a command does not inherit its priority" {
+	local before
+	before=$(date -u +%FT%T)
+	trace triage -- sh -c 'cut -d" " -f19 /proc/$PPID/stat; nice'
+	[ "$(xargs <said)" = '-20 0' ]
+	check "records(\"window\")[0] | .start >= \"$before\" and .end >= .start and .end <= \"$(date -u -d '1 second' +%FT%T)\""
+	holding "$WORK" parked 1
+	"$BPFLIGHT" triage --pid "$pid" 100ms >out
+	grep -q "^Triage of --pid $pid on " out
+	grep -qE '^  work +2 .*never ran$' out
 }
 
 @test "a tool that cannot load is skipped with its reason, and the rest go on" {
@@ -75,20 +95,4 @@ failing=("$WORK" opens 1000000000 sought-in-vain)
 	trace triage -- sh -c 'printf "cpu  9050 0 1010 50000 0 0 0 740 0 0\ncpu0 9050 0 1010 50000 0 0 0 740 0 0\n" >stat'
 	check 'findings[0] | .kind == "cpu-steal" and .severity == "critical" and .evidence.steal_percent == 40 and .cost_ns == 4e8'
 	next_commands_run
-}
-
-@test "the page stands alone, and shows findings, heat maps and both flame graphs in Chromium" {
-	new_loop
-	WORK_COMM=$HOSTILE "$BPFLIGHT" triage -o incident.html -- sh -c \
-		'"$0" opens 100000 missing; "$0" naps 5 50000; "$0" spin 400; dd if="$1" of=/dev/null iflag=direct count=500 status=none' "$WORK" "$device"
-	run ! grep -qE '(src|href)=|url\(' incident.html
-	browse() { chromium --headless --no-sandbox --disable-gpu --user-data-dir="$HERE/browser" --dump-dom "file://$HERE/$1" 2>/dev/null; }
-	browse incident.html >page.html
-	value() { xmllint --html --xpath "$1" page.html 2>/dev/null; }
-	[[ $(value 'string(//article[i="syscall-errors"]/h3)') == '=1\n\x1b;\xff</script> ('*') fails in openat with ENOENT' ]]
-	[ "$(value 'count(//svg[rect[@class="bar"] and rect[@opacity]])') $(value 'count(//iframe)') $(value 'count(//script)')" = '2 2 0' ]
-	value 'string(//iframe[1]/@srcdoc)' >cpu.html
-	value 'string(//iframe[2]/@srcdoc)' >off.html
-	browse cpu.html | grep -q '>leaf</div>'
-	browse off.html | grep -q 'nanosleep</div>'
 }

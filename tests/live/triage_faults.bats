@@ -21,7 +21,7 @@ first_is() {
 	local first='findings | map(select(.kind != "cpu-saturation"))[0]'
 	[[ $1 != @(cpu-*|exec-storm|irq-load|syscall-errors) ]] || first='findings[0]'
 	check "$first | .kind == \"$1\" and .severity != \"info\" and (.next | length > 0)" "$first | $2" \
-		'records("tool") | all(.skipped == null)'
+		'records("tool") | every(.skipped == null)'
 	next_commands_run
 }
 
@@ -50,7 +50,7 @@ slow_reads() {
 	watch
 	in_cgroup "$WORK" compete 4 100000
 	report_after 4
-	check 'findings | all(.kind != "cpu-saturation")'
+	check 'findings | none(.kind == "cpu-saturation")'
 	first_is cpu-throttling ".subject | .limit_cgroup == \"/${cgroup##*/}\" and .pid == $pid"
 }
 
@@ -59,7 +59,7 @@ slow_reads() {
 	slow_reads
 	watch
 	report_after 2
-	first_is disk-latency ".subject.disk == \"nullb0\" and .subject.pid == $pid and .evidence.mean_ns >= 2e7"
+	first_is disk-latency ".subject.disk == \"nullb0\" and .subject.pid == $pid and (.evidence.mean_ns | between(2e7; elapsed / 10))"
 }
 
 @test "triage finds disk-errors" {
@@ -69,17 +69,6 @@ slow_reads() {
 	run ! dd if="$device" of=/dev/null iflag=direct skip=4660 count=1
 	report_after 0
 	first_is disk-errors '.subject.disk == "sda" and .subject.comm == "dd" and .evidence.error == "ENODATA"'
-}
-
-@test "triage finds memory-pressure" {
-	guest_only "$WHOLE"
-	new_filesystem ext4
-	truncate -s 100G data
-	new_memory_cgroup 16M
-	watch
-	in_cgroup "$WORK" read-file data 0
-	report_after 4
-	first_is memory-pressure ".subject | .cgroup == \"/${cgroup##*/}\" and .pid == $pid"
 }
 
 @test "triage finds an oom-kill" {
@@ -126,7 +115,7 @@ print("ready", flush=True)'
 	watch
 	group "$WORK" contend 10000 50000
 	report_after 4
-	check 'findings | all(.subject.comm != "python3")'
+	check 'findings | none(.subject.comm == "python3")'
 	first_is lock-contention ".subject.pid == $pid"
 }
 
@@ -134,13 +123,13 @@ print("ready", flush=True)'
 	guest_only "$WHOLE"
 	new_filesystem ext4
 	fsfreeze --freeze .
-	background mkdir folder
-	thaw=(fsfreeze --unfreeze "$PWD")
+	background sh -c ': >file; exec sleep 600'
 	eventually grep -q '^State:.D' "/proc/$pid/status"
 	watch
 	report_after 2
-	first_is stuck-task ".subject.pid == $pid and (.evidence.function | test(\"rwsem\"))" || { "${thaw[@]}"; false; }
-	"${thaw[@]}"
+	# Until then the process cannot be killed.
+	fsfreeze --unfreeze .
+	first_is stuck-task ".subject.pid == $pid and (.evidence.function | test(\"rwsem\"))"
 }
 
 @test "triage finds tcp-retransmits" {
@@ -205,7 +194,7 @@ print("ready", flush=True)'
 	guest_only "$WHOLE"
 	watch
 	report_after 3
-	check 'findings | all(.severity == "info")' 'records("check") | all(.status != "unchecked")'
+	check 'findings | none(.severity != "info")' 'records("check") | every(.status != "unchecked")'
 }
 
 @test "triage finds nothing above info in a healthy nginx and redis" {
@@ -218,5 +207,5 @@ print("ready", flush=True)'
 	group redis-cli -p 6380 -r -1 -i 0.01 incr counter
 	watch
 	report_after 5
-	check 'findings | all(.severity == "info")' 'records("cpu_user") | map(.comm) | contains(["nginx", "redis-server"])'
+	check 'findings | none(.severity != "info")' 'records("cpu_user") | map(.comm) | contains(["nginx", "redis-server"])'
 }

@@ -1,22 +1,22 @@
 #!/usr/bin/env bats
-# Stacks are whole, in both modes, through code with no frame pointers.
+# Stacks are complete, in both modes, through code with no frame pointers.
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
 MODES=(kernel copy)
 CHAIN='^;_start;.*;main;spin;outer;middle;leaf;'
 
-# whole ANCHOR PATTERN COMMAND...: in each mode, stacks through ANCHOR are complete and match.
-whole() {
+# stacks_complete ANCHOR PATTERN COMMAND...: in each mode, stacks through ANCHOR are complete and match.
+stacks_complete() {
 	for mode in "${MODES[@]}"; do
 		trace profile -U -F 499 --unwind "$mode" -- "${@:3}"
 		show "through(\"$1\") | map([.value, .cut_by, path]) | sort | .[-3:]"
-		check "through(\"$1\") | value >= 10" "whole_share(\"$1\"; \"$2\") >= 0.98"
+		check "through(\"$1\") | value >= 10" "complete_share(\"$1\"; \"$2\") >= 0.98"
 	done
 }
 
 @test "a chain of calls, by table and not by frame pointer" {
-	whole ';leaf;' "$CHAIN" "$WORK" spin 300
+	stacks_complete ';leaf;' "$CHAIN" "$WORK" spin 300
 	trace profile -U -F 499 --unwind fp -- "$WORK" spin 300
 	check 'through(";leaf;") | length > 0 and all(.complete == false)' 'note("no usable unwind table")'
 }
@@ -28,32 +28,39 @@ whole() {
 }
 
 @test "through a signal handler, on either stack" {
-	whole ';leaf;' '^;_start;.*;in_signal;interrupted;.*;handler;leaf;' "$WORK" signal 300
-	whole ';leaf;' '^;_start;.*;in_signal;interrupted;.*;handler;leaf;' "$WORK" signal 300 alternate
+	stacks_complete ';leaf;' '^;_start;.*;in_signal;interrupted;.*;handler;leaf;' "$WORK" signal 300
+	stacks_complete ';leaf;' '^;_start;.*;in_signal;interrupted;.*;handler;leaf;' "$WORK" signal 300 alternate
 }
 
 @test "through a PLT stub and the vDSO" {
-	whole ';read_clock;' '^;_start;.*;main;read_clock;' "$WORK" clock 500
+	stacks_complete ';read_clock;' '^;_start;.*;main;read_clock;' "$WORK" clock 500
 	check 'stacks | any(.user[-1].module == "[vdso]" and .complete)' 'complete_share > 0.98'
 }
 
 @test "on a second thread, through a 100 KiB frame and a realigned one" {
-	whole ';leaf;' ';odd_thread;large_frame;realigned;leaf;' "$WORK" odd-frames 300
+	stacks_complete ';leaf;' ';odd_thread;large_frame;realigned;leaf;' "$WORK" odd-frames 300
 }
 
 @test "through generated code, named by the newest entry of its perf map" {
-	whole ';leaf;' '^;_start;.*;main;jit;JS:.hot one;leaf;' "${CONTAINED_WORK[@]}" jit 300 'JS:*hot one'
+	stacks_complete ';leaf;' '^;_start;.*;main;jit;JS:.hot one;leaf;' "${CONTAINED_WORK[@]}" jit 300 'JS:*hot one'
 	trace profile -U -F 499 -- "$WORK" jit 300
 	check 'through(";jit;.jit.;leaf;") | length > 0' 'note("generated code of pid .*--perf-basic-prof")'
 }
 
-@test "recursion 300 deep is whole; past the limit the cut is marked; more is had on request" {
-	whole ';leaf;' ';deep(;recurse){300};leaf;' "$WORK" deep 300 300
+@test "generated code in shared memory, a memfd or /dev/zero is named by its perf map" {
+	for memory in shared memfd /dev/zero; do
+		JIT_MEMORY=$memory stacks_complete ';leaf;' '^;_start;.*;main;jit;hot;leaf;' \
+			"${CONTAINED_WORK[@]}" jit "$(scaled 400 1500)" hot
+	done
+}
+
+@test "recursion 300 deep is complete; past the limit the truncation is marked; more is had on request" {
+	stacks_complete ';leaf;' ';deep(;recurse){300};leaf;' "$WORK" deep 300 300
 	for mode in "${MODES[@]}"; do
-		trace profile -U -F 199 --unwind "$mode" -- "$WORK" deep 300 2000
+		trace profile -U -F 199 --no-inlines --unwind "$mode" -- "$WORK" deep 300 2000
 		check 'through(";leaf;") | length > 0 and all(.cut_by == "depth" and (.user | length) == 512)' 'note("--max-depth")'
 		trace profile -U --unwind "$mode" --max-depth 3000 -- "$WORK" deep 400 2000
-		check 'whole_share(";leaf;"; "^;_start;") == 1'
+		check 'complete_share(";leaf;"; "^;_start;") == 1'
 	done
 	"$BPFLIGHT" profile -fU --max-depth 3 -F 199 -- "$WORK" spin 200 | grep -q '^work;\[truncated\];outer;middle;leaf '
 }
@@ -68,7 +75,7 @@ whole() {
 
 @test "a long run's store of stacks is renewed without losing any" {
 	BPFLIGHT_AVOID=large-store trace profile -U -F 499 -i 100ms -- "$WORK" spin 1500
-	check "whole_share(\";leaf;\"; \"$CHAIN\") == 1" 'through(";leaf;") | value > 400' lossless
+	check "complete_share(\";leaf;\"; \"$CHAIN\") == 1" 'through(";leaf;") | value > 400' lossless
 }
 
 @test "files that have gone are forgotten in a long run, and every stack keeps its names" {
@@ -76,14 +83,14 @@ whole() {
 	for mode in kernel copy; do
 		BPFLIGHT_AVOID=large-store trace offcputime -U --unwind $mode -i 100ms -- sh -c '"$0" naps 1 2000000 &
 			for n in $(seq 40); do cp "$0" job-$n && echo $n >>job-$n && ./job-$n naps 2 20000; done; wait' "$WORK"
-		check 'through(";main;naps;nap_us;") | all(.complete) and (map(.comm) | unique | length) == 41' \
-			'through(";main;naps;") | map(select(.comm == "work")) | value >= 19e8' 'summary.lost < 3'
+		check 'through(";main;naps;nap_us;") | every(.complete) and (map(.comm) | unique | length) == 41' \
+			'through(";main;naps;") | map(select(.comm == "work")) | value | between(19e8; elapsed)' 'summary.lost < 3'
 	done
 }
 
 @test "if BPF cannot read the mappings, /proc stands in and says so" {
 	BPFLIGHT_AVOID=vma-tree trace profile -U -F 499 -- "$WORK" spin 600
-	check "whole_share(\";leaf;\"; \"$CHAIN\") > 0.95" 'note("came from /proc")'
+	check "complete_share(\";leaf;\"; \"$CHAIN\") > 0.95" 'note("came from /proc")'
 }
 
 @test "frames agree one by one with eu-stack, on stopped processes" {
@@ -97,11 +104,11 @@ whole() {
 	kill -STOP "${stopped[@]}"
 	is_stopped() { ! grep -q '^State:.[^T]' /proc/"$1"/task/*/status; }
 	for pid in "${stopped[@]}"; do eventually is_stopped "$pid"; done
-	trace offcputime -U -p "$(IFS=,; echo "${stopped[*]}")" 100ms
+	trace offcputime -U --no-inlines -p "$(IFS=,; echo "${stopped[*]}")" 100ms
 	/usr/bin/python3 "$WORKLOADS/compare_stacks.py" out "${stopped[@]}"
 }
 
-@test "a 32-bit program has its leaf, and is marked as cut" {
+@test "a 32-bit program has its leaf, and is marked as truncated" {
 	"$BUILD/tests/exec-32" 0 || skip 'this kernel runs no 32-bit programs'
 	gcc -m32 -O1 -static -nostdlib -o spin32 -xc - <<<'void _start(void) { for (;;); }'
 	background ./spin32

@@ -8,7 +8,7 @@
 	mount -t securityfs securityfs /sys/kernel/security
 	echo integrity >/sys/kernel/security/lockdown
 	trace offcputime -- "$WORK" naps 2 50000
-	check 'whole_share(";naps;"; "^;_start;") == 1'
+	check 'complete_share(";naps;"; "^;_start;") == 1'
 	echo confidentiality >/sys/kernel/security/lockdown
 	refused 1 'lockdown is in confidentiality mode' runqlat
 }

@@ -22,7 +22,9 @@ TEST(text_keeps_utf8_and_escapes_the_rest)
 {
 	assert_escapes(escape_text, "é日本\xf0\x9f\x98\x80", "é日本\xf0\x9f\x98\x80");
 	assert_escapes(escape_text, "a\nb\033[2J\x7f", "a\\nb\\x1b[2J\\x7f");
-	/* A C1 control, a direction mark, an overlong form, a surrogate, and a cut character. */
+	/*
+	 * A C1 control, a direction mark, an overlong form, a surrogate, and a truncated character.
+	 */
 	assert_escapes(escape_text, "\xc2\x9b\xe2\x80\x8f\xc0\xaf\xed\xa0\x80\xe6\x97",
 		       "\\xc2\\x9b\\xe2\\x80\\x8f\\xc0\\xaf\\xed\\xa0\\x80\\xe6\\x97");
 }

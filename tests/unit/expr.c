@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "common/base/nearest.h"
+#include "common/base/parse.h"
 #include "common/expr/program.h"
 #include "tests/fuzz/small_btf.h"
 
@@ -27,6 +28,13 @@ TEST(each_form_of_probe_is_told_apart)
 	check_spec("r:./a.out:ns::f@@V2", PROBE_USER_FUNCTION, "./a.out", "-", "ns::f");
 	check_spec(":main.(*T).f", PROBE_USER_FUNCTION, "", "-", "main.(*T).f");
 	check_spec("r:::f", PROBE_USER_FUNCTION, "", "-", "f");
+	check_spec("::vfs_read", PROBE_KERNEL_FUNCTION, "-", "-", "vfs_read");
+	check_spec(":c:malloc", PROBE_USER_FUNCTION, "c", "-", "malloc");
+	check_spec(":./a.out:ns::f", PROBE_USER_FUNCTION, "./a.out", "-", "ns::f");
+	check_spec(":ns::f", PROBE_USER_FUNCTION, "", "-", "ns::f");
+	check_spec(":f[abi:cxx11]", PROBE_USER_FUNCTION, "", "-", "f[abi:cxx11]");
+	check_spec(":::f", PROBE_USER_FUNCTION, "", "-", "f");
+	check_spec("p:vfs_read", PROBE_KERNEL_FUNCTION, "-", "-", "vfs_read");
 	check_spec("t:sched:*", PROBE_TRACEPOINT, "-", "sched", "*");
 	check_spec("u:python3:gc__start", PROBE_USDT, "python3", "*", "gc__start");
 	check_spec("u::shop:sold", PROBE_USDT, "", "shop", "sold");
@@ -34,12 +42,12 @@ TEST(each_form_of_probe_is_told_apart)
 
 static struct expr_program compiled(const char *text)
 {
-	struct expr_place place = { "f", PROBE_KERNEL_FUNCTION, false, &small_btf,
+	struct expr_point point = { "f", PROBE_KERNEL_FUNCTION, false, &small_btf,
 				    SMALL_PROTOTYPE };
 	struct expr_program program;
 
 	assert_int_equal(program_compile(&program,
-					 &(struct expr_request){ text, .string_size = 80 }, &place),
+					 &(struct expr_request){ text, .string_size = 80 }, &point),
 			 0);
 	return program;
 }
@@ -49,7 +57,7 @@ TEST(a_bit_field_is_read_by_its_place_and_sign)
 	struct expr_program program = compiled("f (node->next->bits)");
 	const struct expr_op *ops = program.ops.at;
 
-	assert_true(ops[0].code == OP_ARGUMENT && ops[0].value == 1);
+	assert_true(ops[0].code == OP_ARGUMENT && ops[0].source.word == 1);
 	assert_true(ops[1].code == OP_LOAD && ops[1].size == 8 && ops[1].value == 0);
 	assert_true(ops[2].code == OP_LOAD && ops[2].size == 1 && ops[2].value == 20);
 	assert_int_equal(ops[3].code, OP_FIELD);
@@ -79,7 +87,7 @@ TEST(a_list_is_split_only_between_expressions)
 {
 	string_vec expressions = {};
 
-	expressions_split("comm,str(arg1, 2),a == \",\\\")\",','", &expressions);
+	list_split("comm,str(arg1, 2),a == \",\\\")\",','", &expressions);
 	assert_int_equal(expressions.len, 4);
 	assert_string_equal(expressions.at[1], "str(arg1, 2)");
 	assert_string_equal(expressions.at[3], "','");

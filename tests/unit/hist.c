@@ -20,6 +20,21 @@ TEST(a_value_lies_in_its_bucket_and_in_its_text_row)
 	assert_int_equal(hist_bucket(~0ULL, NS_PER_US), HIST_BUCKETS - 1);
 }
 
+TEST(only_a_power_of_two_of_units_is_on_an_edge)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(scales) * 30 * 3; i++) {
+		struct hist hist = { .scale = scales[i / 90] };
+		u64 value = (2ULL << i / 3 % 30) * hist.scale + i % 3 - 1;
+		u32 bucket = hist_bucket(value, hist.scale);
+		struct hist_octave octave = { .on_edge = !(bucket % HIST_STEPS) &&
+							 hist_is_on_edge(value, hist.scale) };
+
+		octave.counts[bucket % HIST_STEPS] = 1;
+		hist_merge_octave(&hist, bucket / HIST_STEPS, &octave);
+		assert_int_equal(hist_count_on_edge(&hist, bucket), i % 3 == 1);
+	}
+}
+
 static int compare_values(const void *a, const void *b)
 {
 	return COMPARE(*(const u64 *)a, *(const u64 *)b);

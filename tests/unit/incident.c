@@ -4,7 +4,7 @@
 #include "common/base/escape.h"
 #include "common/out/text.h"
 
-TEST(an_incident_fits_its_width_and_is_inert_whatever_it_names)
+TEST(an_incident_fits_its_width_and_is_escaped_whatever_it_names)
 {
 	for (int i = 0; i < 500; i++) {
 		struct incident incident = { .heading = "heading" };

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "common/sys/names.h"
-#include "common/sys/syscalls.h"
+#include "common/syscall/syscalls.h"
 
 TEST(a_system_call_has_its_own_number_in_each_abi)
 {

@@ -9,13 +9,16 @@ struct settings {
 	u32 count;
 	u64 interval;
 	u32_vec pids;
-	const char *disk;
+	const char *disk, *keys;
 };
 
 static const struct opt own[] = {
 	OPT_FLAG('m', "milliseconds", struct settings, milliseconds, ""),
 	OPT_FLAG('T', "timestamp", struct settings, timestamp, ""),
 	OPT_TEXT('i', "disk", "NAME", struct settings, disk, ""),
+	OPT_LIST(0, "keys", "LIST", struct settings, keys, ""),
+	OPT_COMMAND,
+	OPT_EXEC,
 	OPT_ALIAS('P', NULL, "pid"),
 	OPT_REFUSED(0, "old", "use --new"),
 	{},
@@ -74,10 +77,28 @@ TEST(what_follows_two_dashes_is_the_command)
 	assert_false(settings.milliseconds);
 }
 
+TEST(a_repeated_list_gains_the_items_that_are_new)
+{
+	assert_int_equal(PARSE("--keys", "a,f(b,2)", "--keys", "f(c,2),a", "--keys=d"), 0);
+	assert_string_equal(settings.keys, "a,f(b,2),f(c,2),d");
+}
+
+TEST(an_option_can_give_the_command)
+{
+	assert_int_equal(PARSE("-c", " ls  -l", "-m"), 0);
+	assert_true(streq(command[0], "ls") && streq(command[1], "-l") && !command[2]);
+	assert_true(settings.milliseconds);
+	assert_int_equal(PARSE("--exec", "my ls", "-m"), 0);
+	assert_true(streq(command[0], "my ls") && streq(command[1], "-m") && !command[2]);
+	assert_false(settings.milliseconds);
+	assert_int_equal(PARSE("-c", " "), -EUSAGE);
+	assert_int_equal(PARSE("-c", "ls", "--", "ps"), -EUSAGE);
+}
+
 TEST(each_mistake_has_its_own_message)
 {
 	assert_int_equal(PARSE("1", "11"), -EUSAGE);
-	assert_string_equal(error_cause(), "count needs a whole number from 1 to 10, not '11'");
+	assert_string_equal(error_cause(), "count needs an integer from 1 to 10, not '11'");
 	assert_int_equal(PARSE("--timestamp=yes"), -EUSAGE);
 	assert_string_equal(error_cause(), "--timestamp takes no value");
 	assert_int_equal(PARSE("-mx"), -EUSAGE);

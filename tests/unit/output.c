@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tests/unit/unit.h"
 
-#include "common/out/archive.h"
-#include "common/out/cell.h"
+#include "common/out/output.h"
+#include "common/profile/archive.h"
+#include "common/record/cell.h"
 
 struct row {
 	char comm[4];
@@ -86,16 +87,17 @@ TEST(times_and_amounts_are_written_for_people)
 {
 	struct buf text = {};
 
-	write_time(&text, 1700000000000042999);
+	cell_write_time(&text, 1700000000000042999);
 	assert_buf(&text, "2023-11-14T22:13:20.000042Z");
-	write_amount(&text, 999600, UNIT_NS);
+	cell_write_amount(&text, 999600, UNIT_NS);
 	assert_buf(&text, "1.00 ms");
-	write_amount(&text, 3 << 20, UNIT_BYTES);
+	cell_write_amount(&text, 3 << 20, UNIT_BYTES);
 	assert_buf(&text, "3.00 MiB");
 }
 
-static void add_up(void *context, const struct stack *stack)
+static void add_up(void *context, const struct record *record)
 {
+	const struct stack *stack = record->stack;
 	u64 *sums = context;
 
 	sums[0] += stack->value;
@@ -125,7 +127,7 @@ TEST(stacks_with_any_names_survive_folded_and_pprof)
 							      .user = { pointers, i } },
 						    .value = 1 + random_magnitude(40) };
 			records[i] = (struct record){ .stack = &stacks[i] };
-			add_up(written, &stacks[i]);
+			add_up(written, &records[i]);
 		}
 		file = render(round % 2 ? FORMAT_FOLDED : FORMAT_PPROF, &view, records,
 			      ARRAY_SIZE(records));

@@ -3,8 +3,8 @@
 #include "tests/unit/unit.h"
 
 #include "common/base/error.h"
-#include "common/out/cell.h"
 #include "common/out/counts.h"
+#include "common/record/cell.h"
 
 struct event {
 	struct event_header header;
@@ -93,7 +93,7 @@ TEST(scaled_numbers_round_as_printf_does)
 		u64 value = random_magnitude(50) | 1;
 		int decimals = (int)(random_u64() % 4);
 
-		write_scaled(&ours, value, NS_PER_MS, decimals);
+		cell_write_scaled(&ours, value, NS_PER_MS, decimals);
 		buf_printf(&theirs, "%.*Lf", decimals, (long double)value / NS_PER_MS);
 		assert_buf(&ours, buf_str(&theirs));
 		buf_free(&theirs);

@@ -28,7 +28,7 @@ u64 random_u64(void);
 u64 random_magnitude(u32 max_bits);
 /* Bytes that lean towards those with a meaning in some format. */
 void random_text(struct buf *out, size_t max_size);
-/* A descriptor to close. */
+/* A file descriptor to close. */
 int file_with(const char *text);
 
 /* Compares, and empties the buffer. */

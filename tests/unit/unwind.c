@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tests/unit/unit.h"
 
+#include "common/runtime/unwind.h"
 #include "common/sym/eh_frame.h"
-#include "common/sym/walk.h"
 
 #define CODE 0x1000
 #define STACK 0x7000
@@ -25,7 +25,7 @@ static struct unwind_table compile(const char *instructions, size_t size)
 	buf_putc(&section, 0);
 	buf_add(&section, instructions, size);
 	eh_frame_parse(section.data, section.len, 0, &builder);
-	builder_finish(&builder, &table);
+	unwind_builder_finish(&builder, &table);
 	buf_free(&section);
 	return table;
 }
@@ -58,7 +58,7 @@ static u64 caller_of(struct unwind_table table, u64 pc, enum stack_end expected)
 	struct code_mapping code = { 0, 0x4000, 0, &module };
 	struct symbolizer symbolizer = {};
 	struct task_memory memory = {};
-	struct walk walk = { &symbolizer, &(mapping_vec){ &code, 1, 1 }, &memory, .depth = 2 };
+	struct unwind unwind = { &symbolizer, &(mapping_vec){ &code, 1, 1 }, &memory, .depth = 2 };
 	u64 regs[DWARF_REGS] = {
 		[DWARF_SP] = STACK, [DWARF_PC] = pc, [5] = 0x2abc, [11] = STACK + 80
 	};
@@ -67,9 +67,9 @@ static u64 caller_of(struct unwind_table table, u64 pc, enum stack_end expected)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = i == 3 ? STACK + 160 : 0x2000 + i;
 	task_memory_add(&memory, STACK, (const u8 *)words);
-	assert_int_equal(walk_native(&walk, regs), expected);
-	caller = walk.native.len > 1 ? walk.native.at[1].site->frame.offset + 1 : 0;
-	vec_free(&walk.native);
+	assert_int_equal(unwind_native(&unwind, regs), expected);
+	caller = unwind.native.len > 1 ? unwind.native.at[1].location->frame.offset + 1 : 0;
+	vec_free(&unwind.native);
 	dict_free(&memory.pages);
 	symbolizer_free(&symbolizer);
 	module_free(&module);
@@ -93,7 +93,7 @@ TEST(assembly_can_keep_the_cfa_elsewhere)
 	assert_int_equal(caller_of(COMPILE("\x09\x10\x05"), CODE, END_NULL_FP), 0x2abc);
 }
 
-TEST(each_way_for_a_walk_to_end_is_told_apart)
+TEST(each_way_for_unwinding_to_end_is_told_apart)
 {
 	assert_int_equal(caller_of(COMPILE("\x07\x10"), CODE, END_COMPLETE), 0);
 	assert_int_equal(caller_of(COMPILE("\x0f\x01\x96"), CODE, END_UNSUPPORTED), 0);
@@ -104,18 +104,18 @@ TEST(each_way_for_a_walk_to_end_is_told_apart)
 
 TEST(python_frames_follow_the_native_call_that_holds_their_anchor)
 {
-	struct site sites[6] = { [0 ... 5].frame.kind = FRAME_JIT };
-	struct placed_site native[] = { { &sites[0], 100 },
-					{ &sites[1], 200 },
-					{ &sites[2], 300 } };
-	struct placed_site python[] = {
-		{ &sites[3], 0 }, { NULL, 150 }, { &sites[4], 250 }, { &sites[5], 900 }
+	struct location locations[6] = { [0 ... 5].frame.kind = FRAME_JIT };
+	struct unwound_location native[] = { { &locations[0], 100 },
+					     { &locations[1], 200 },
+					     { &locations[2], 300 } };
+	struct unwound_location python[] = {
+		{ &locations[3], 0 }, { NULL, 150 }, { &locations[4], 250 }, { &locations[5], 900 }
 	};
-	const struct site *from_root[] = { &sites[5], &sites[2], &sites[1],
-					   &sites[4], &sites[0], &sites[3] };
-	site_vec merged = {};
+	const struct location *from_root[] = { &locations[5], &locations[2], &locations[1],
+					       &locations[4], &locations[0], &locations[3] };
+	location_vec merged = {};
 
-	interleave(&(placed_vec){ native, 3 }, &(placed_vec){ python, 4 }, &merged);
+	unwind_interleave(&(unwound_vec){ native, 3 }, &(unwound_vec){ python, 4 }, &merged);
 	assert_int_equal(merged.len, 6);
 	assert_memory_equal(merged.at, from_root, sizeof(from_root));
 	vec_free(&merged);

@@ -42,6 +42,13 @@ static bool agrees(__u32 our_id, __u32 kernel_id, bool any_size)
 	       (btf_is_ptr(mine) || any_size || mine->size == theirs->size);
 }
 
+/* These are read in ways that libbpf fits to their size. */
+static bool has_any_size(const char *struct_name, const char *name)
+{
+	return !strcmp(name, "on_cpu") || !strcmp(name, "frozen") ||
+	       (!strcmp(struct_name, "io_kiocb") && !strcmp(name, "flags"));
+}
+
 static void check_fields(const char *struct_name, const struct btf_type *mine,
 			 const struct btf_type *theirs)
 {
@@ -53,11 +60,11 @@ static void check_fields(const char *struct_name, const struct btf_type *mine,
 
 		/* CO-RE takes a field of another kind, such as an array for a struct, as absent. */
 		if (strstr(struct_name, "___") &&
-		    (!id || btf_is_array(type) != btf_is_array(resolved(kernel, id))))
+		    (!id || btf_is_array(type) != btf_is_array(resolved(kernel, id)) ||
+		     btf_is_ptr(type) != btf_is_ptr(resolved(kernel, id))))
 			return;
 		checked++;
-		/* on_cpu is read in ways that libbpf fits to its size. */
-		if (!id || !agrees(member->type, id, !strcmp(name, "on_cpu"))) {
+		if (!id || !agrees(member->type, id, has_any_size(struct_name, name))) {
 			printf("%s.%s %s\n", struct_name, name,
 			       id ? "has another type" : "is missing");
 			wrong++;

@@ -69,7 +69,7 @@ static void print_usage(const struct usage *usage)
 
 int main(void)
 {
-	usage_vec usages = all_usages();
+	usage_vec usages = registry_usages();
 
 	vec_for_each(usage, &usages)
 		print_usage(usage);

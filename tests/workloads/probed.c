@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* probed SCENARIO [N]: functions, USDT probes and allocations whose calls are known. */
+#include "tests/workloads/work_spans.h"
+
 #include <malloc.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -56,8 +58,14 @@ KEPT void order_twice(int number)
 
 KEPT int descend(int levels)
 {
+	long long began = span_clock(CLOCK_MONOTONIC);
+	int below = 0;
+
 	usleep(1000);
-	return levels > 1 ? descend(levels - 1) + 1 : 1;
+	if (levels > 1)
+		TIMED("around", below = descend(levels - 1));
+	SPAN("inside", span_clock(CLOCK_MONOTONIC) - began);
+	return below + 1;
 }
 
 KEPT int nap(int milliseconds)
@@ -93,7 +101,7 @@ static void orders(void)
 static void *descend_often(void *unused)
 {
 	for (long i = 0; i < count; i++)
-		descend(10);
+		TIMED("around", descend(10));
 	return NULL;
 }
 
@@ -114,9 +122,9 @@ static void recursion(void)
 
 static void naps(void)
 {
-	nap_by_jump(29);
+	TIMED("around", nap_by_jump(29));
 	nap(0);
-	nap(20);
+	TIMED("around", nap(20));
 	leave_for_libc();
 	for (volatile int i = 0; i < 4; i++)
 		if (!setjmp(escape))
@@ -225,6 +233,7 @@ int main(int argc, char **argv)
 					      read(STDIN_FILENO, &(char){ 0 }, 1) < 0))
 			abort();
 		scenarios[i].run();
+		write_spans();
 		if (getenv("WORK_HOLD") && write(STDOUT_FILENO, "ready\n", 6) > 0)
 			pause();
 		return 0;

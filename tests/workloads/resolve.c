@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* resolve MODE [NAME...]: looks up names. A test gives it a hosts file and no network. */
+#include "work_spans.h"
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <netdb.h>
@@ -78,6 +80,8 @@ int main(int argc, char **argv)
 		return pthread_create(&thread, NULL, look_up_cancelled, argv[2]) ||
 		       pthread_join(thread, NULL);
 	for (int i = 2; i < argc; i++)
-		(!strcmp(argv[1], "every") ? look_up_in_every_way : look_up)(argv[i]);
+		TIMED("lookup",
+		      (!strcmp(argv[1], "every") ? look_up_in_every_way : look_up)(argv[i]));
+	write_spans();
 	return 0;
 }

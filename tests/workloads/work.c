@@ -16,8 +16,9 @@ long long now_ns(clockid_t clock)
 
 void nap_us(long microseconds)
 {
-	nanosleep(&(struct timespec){ microseconds / 1000000, microseconds % 1000000 * 1000 },
-		  NULL);
+	struct timespec time = { microseconds / 1000000, microseconds % 1000000 * 1000 };
+
+	TIMED("nap", nanosleep(&time, NULL));
 }
 
 void pin_to_one_cpu(void)
@@ -54,7 +55,9 @@ int main(int argc, char **argv)
 	     argc > 1 && workload < __stop_workloads; workload++) {
 		if (strcmp(workload->name, argv[1]) != 0)
 			continue;
-		workload->run(argv + 2);
+		TIMED("run", workload->run(argv + 2));
+		SPAN("cpu", span_clock(CLOCK_PROCESS_CPUTIME_ID));
+		write_spans();
 		if (getenv("WORK_HOLD"))
 			hold();
 		return 0;

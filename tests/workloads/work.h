@@ -2,6 +2,8 @@
 /* Workloads with a known truth, in one program: work NAME [ARGUMENT...] */
 #pragma once
 
+#include "tests/workloads/work_spans.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -47,12 +47,24 @@ static void hop(long times)
 	}
 }
 
-/* countable FAULTS NAPS MIGRATIONS CPU_MILLISECONDS */
+/*
+ * countable FAULTS NAPS MIGRATIONS CPU_MILLISECONDS: the faults are shared out between the naps,
+ * which limits how many of them one on-CPU slice can hold.
+ */
 static void countable(char **args)
 {
-	touch_pages(number(args[0]));
-	for (long i = number(args[1]); i > 0; i--)
+	long faults = number(args[0]);
+
+	for (long naps = number(args[1]); naps > 0; naps--) {
+		long share = faults / naps;
+
+		if (share)
+			touch_pages(share);
+		faults -= share;
 		nap_us(2000);
+	}
+	if (faults)
+		touch_pages(faults);
 	hop(number(args[2]));
 	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < number(args[3]) * 1000000)
 		for (volatile int i = 0; i < 100000; i++)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Workloads on files, in the current folder. */
+/* Workloads on files, in the current directory. */
 #include "tests/workloads/work.h"
 
 #include <fcntl.h>
@@ -74,7 +74,7 @@ static void open_routes(char **args)
 	CHECK(!mkdir("by-folder", 0700) && open(path, O_RDONLY) >= 0);
 }
 
-/* open-at FOLDER NAME... */
+/* open-at DIR NAME... */
 static void open_at(char **args)
 {
 	int folder = open(*args++, O_PATH);
@@ -121,7 +121,7 @@ static void io_routes(char **args)
 	CHECK(read(out, block, 1) < 0);
 }
 
-/* churn ROUNDS: a folder, and in it a file that is written, synced, read twice and deleted. */
+/* churn ROUNDS: a directory, and in it a file that is written, synced, read twice and deleted. */
 static void churn(char **args)
 {
 	for (long left = number(args[0]); left; left--) {

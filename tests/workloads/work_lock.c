@@ -56,7 +56,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static NOINLINE void want_mutex(void)
 {
-	pthread_mutex_lock(&mutex);
+	TIMED("lock", pthread_mutex_lock(&mutex));
 	pthread_mutex_unlock(&mutex);
 }
 
@@ -196,7 +196,7 @@ static void read_line(void)
 {
 	char line[2];
 
-	CHECK(read(terminal, line, sizeof(line)) == sizeof(line));
+	TIMED("read", CHECK(read(terminal, line, sizeof(line)) == sizeof(line)));
 }
 
 /*

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* TCP with a known truth. Addresses are numeric, and nothing here leaves its network namespace. */
 #include "tests/workloads/work.h"
+#include "tests/workloads/work_uring.h"
 
 #include <errno.h>
-#include <linux/io_uring.h>
 #include <linux/net.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -13,7 +13,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,7 +49,7 @@ static int connect_to(const struct addrinfo *address)
 {
 	int fd = open_socket(address, 0);
 
-	CHECK(!connect(fd, address->ai_addr, address->ai_addrlen));
+	TIMED("connect", CHECK(!connect(fd, address->ai_addr, address->ai_addrlen)));
 	return fd;
 }
 
@@ -89,24 +88,6 @@ static int accept_by_socketcall(int listener)
 			 : "b"(SYS_ACCEPT), "c"(args)
 			 : "memory", "r8", "r9", "r10", "r11");
 	return result;
-}
-
-static int accept_by_io_uring(int listener)
-{
-	struct io_uring_params params = {};
-	int ring = (int)syscall(SYS_io_uring_setup, 1, &params), fd;
-	struct io_uring_sqe *request =
-		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
-	char *queues =
-		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-
-	CHECK(request != MAP_FAILED && queues != MAP_FAILED);
-	*request = (struct io_uring_sqe){ .opcode = IORING_OP_ACCEPT, .fd = listener };
-	*(unsigned int *)(queues + params.sq_off.tail) = 1;
-	CHECK(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1);
-	fd = ((struct io_uring_cqe *)(queues + params.cq_off.cqes))->res;
-	close(ring);
-	return fd;
 }
 
 static void answer(int listener, long request, long reply)
@@ -204,8 +185,9 @@ static void attempt(char **args)
 {
 	struct addrinfo *address = parse(args);
 	int fd = open_socket(address, args[2] ? SOCK_NONBLOCK : 0);
-	int failed = connect(fd, address->ai_addr, address->ai_addrlen);
+	int failed;
 
+	TIMED("connect", failed = connect(fd, address->ai_addr, address->ai_addrlen));
 	if (args[2]) {
 		poll(&(struct pollfd){ fd, POLLOUT }, 1, -1);
 		failed = connect(fd, address->ai_addr, address->ai_addrlen);

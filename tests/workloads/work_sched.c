@@ -109,7 +109,7 @@ static void bell(char **args)
 		prctl(PR_SET_NAME, "ringer");
 	for (long i = number(args[0]); i > 0; i--) {
 		if (child) {
-			await_bell();
+			TIMED("bell", await_bell());
 		} else {
 			nap_us(number(args[1]));
 			ring_bell();
@@ -185,7 +185,10 @@ static void stalled(char **args)
 	for (long left = number(args[0]); left > 0;) {
 		long long now = now_ns(CLOCK_MONOTONIC);
 
-		left -= now - last >= number(args[1]) * 1000000;
+		if (now - last >= number(args[1]) * 1000000) {
+			SPAN("stall", now - last);
+			left--;
+		}
 		last = now;
 	}
 }

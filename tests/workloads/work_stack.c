@@ -2,6 +2,7 @@
 /* Workloads with known stacks. Each takes the milliseconds to spin for, or 0 to hold instead. */
 #include "tests/workloads/work.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -130,6 +131,24 @@ static void odd_frames(char **args)
 	pthread_join(thread, NULL);
 }
 
+/* $JIT_MEMORY chooses what holds the code: "shared" anonymous memory, a "memfd", or a file. */
+static void *map_code(void)
+{
+	const char *kind = getenv("JIT_MEMORY");
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS, fd = -1;
+
+	if (kind && !strcmp(kind, "shared")) {
+		flags = MAP_SHARED | MAP_ANONYMOUS;
+	} else if (kind && !strcmp(kind, "memfd")) {
+		flags = MAP_SHARED;
+		CHECK((fd = memfd_create("code", 0)) >= 0 && !ftruncate(fd, 4096));
+	} else if (kind) {
+		flags = MAP_PRIVATE;
+		CHECK((fd = open(kind, O_RDONLY)) >= 0);
+	}
+	return mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, flags, fd, 0);
+}
+
 /* jit MILLISECONDS [NAME]: calls leaf() from generated code, which a perf map names. */
 static NOINLINE void jit(char **args)
 {
@@ -141,8 +160,7 @@ static NOINLINE void jit(char **args)
 	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 	static const unsigned char bytes[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
 #endif
-	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *code = map_code();
 	char path[64];
 	FILE *map;
 

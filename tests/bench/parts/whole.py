@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """The time that a tracer adds to its target, with the kernel's statistics off; and how soon trace and triage start."""
 import contextlib
+import os
 import subprocess
 import tempfile
 import time
@@ -32,9 +33,9 @@ PROBED = f"{WORK}:probed_function"
 CASES = [
     Case("`opensnoop`, a million opens", 1_000_000, "opens 1000000 /dev/null", "opensnoop", OPENSNOOP, "libbpf-tools",
          b"/dev/null\n"),
-    Case("`opensnoop`, a bystander's other call", 500_000, "getppids 500000", "opensnoop", OPENSNOOP, "libbpf-tools",
+    Case("`opensnoop`, an out-of-scope task's other call", 500_000, "getppids 500000", "opensnoop", OPENSNOOP, "libbpf-tools",
          bystander=True),
-    Case("`fsslower`, which hooks both ends, the same", 500_000, "getppids 500000", "fsslower", bystander=True),
+    Case("`fsslower`, which traces both ends, the same", 500_000, "getppids 500000", "fsslower", bystander=True),
     Case("`syssnoop`, a call that it shows", 20_000, "file-calls 5000", "syssnoop",
          peer("strace", "-T", "-f", "-o", "/dev/stdout", "-p", "PID", uses_bpf=False), "strace -T -f"),
     Case("`stat`, a switch", 100_000, "pingpong 50000", "stat", peer("perf", "stat", "-p", "PID", uses_bpf=False),
@@ -42,6 +43,16 @@ CASES = [
     Case("`funclatency`, a call", 30_000, "repeat call 30000", f"funclatency {PROBED}",
          peer("bpftrace", "-e", f"uprobe:{PROBED} /pid == PID/ {{ @since[tid] = nsecs }} uretprobe:{PROBED} "
               "/@since[tid]/ { @ = hist(nsecs - @since[tid]); delete(@since[tid]) }"), "bpftrace"),
+    Case("`probelat`, a pair of tracepoints", 500_000, "getppids 500000",
+         "probelat t:raw_syscalls:sys_enter t:raw_syscalls:sys_exit",
+         peer("bpftrace", "-e", "tracepoint:raw_syscalls:sys_enter /pid == PID/ { @since[tid] = nsecs } "
+              "tracepoint:raw_syscalls:sys_exit /@since[tid]/ { @ = hist(nsecs - @since[tid]); delete(@since[tid]) }"),
+         "bpftrace"),
+    Case("`probelat --key`, the same", 500_000, "getppids 500000",
+         "probelat t:raw_syscalls:sys_enter t:raw_syscalls:sys_exit --key tid,args->id",
+         peer("bpftrace", "-e", "tracepoint:raw_syscalls:sys_enter /pid == PID/ { @since[tid, args->id] = nsecs } "
+              "tracepoint:raw_syscalls:sys_exit /@since[tid, args->id]/ "
+              "{ @ = hist(nsecs - @since[tid, args->id]); delete(@since[tid, args->id]) }"), "bpftrace"),
 ]
 
 
@@ -98,8 +109,13 @@ def compare_starts() -> None:
         row(title, f"{median(ours):.0f}", f"{median(theirs):.0f}", ratios(ours, theirs))
 
 
-def start_triage() -> tuple[float, float, float]:
-    with Gated("true") as idle, Ours("triage", "--pid", str(idle.pid)) as tracer:
+def start_triage(runnable: int) -> tuple[float, float, float]:
+    with contextlib.ExitStack() as stack:
+        # In our own session, since the scheduler would give another one only half of the time.
+        for _ in range(runnable * len(CPUS)):
+            os.write(stack.enter_context(Gated(WORK, "spin", "60000")).process.stdin.fileno(), b"\n")
+        idle = stack.enter_context(Gated("true"))
+        tracer = stack.enter_context(Ours("triage", "--pid", str(idle.pid)))
         maps = sum(int(info["memlock"]) for info in descriptors(tracer.pid, "map_type"))
         return tracer.ready_seconds * 1000, tracer.peak_mb(), maps / MB
 
@@ -111,5 +127,6 @@ for each in CASES:
 if is_chosen("trace"):
     compare_starts()
 if is_chosen("triage"):
-    table("Starting triage", "Ready, ms", "Resident, MB", "Maps, MB")
-    row(*(f"{median(column):.0f}" for column in zip(*(start_triage() for _ in range(ROUNDS)))))
+    table("Starting triage", "Host", "Ready, ms", "Resident, MB", "Maps, MB")
+    for title, runnable in ("idle", 0), ("ten runnable threads for each CPU", 10):
+        row(title, *(f"{median(column):.0f}" for column in zip(*(start_triage(runnable) for _ in range(ROUNDS)))))

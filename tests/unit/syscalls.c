@@ -4,42 +4,42 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 
-#include "common/sys/call_format.h"
-#include "common/sys/call_text.h"
-#include "common/sys/mount_secrets.h"
+#include "common/syscall/mount_secrets.h"
+#include "common/syscall/syscall_format.h"
+#include "common/syscall/syscall_text.h"
 
 static const struct syscall_filter no_calls;
 
-static struct call_record record_for(const char *name, enum syscall_abi abi)
+static struct syscall_record record_for(const char *name, enum syscall_abi abi)
 {
 	struct syscall_filter wanted = {}, filter;
-	struct call_plans plans;
+	struct syscall_plans plans;
 	u32 number = 0;
 
 	syscall_filter_add(&wanted, name, 1);
-	call_plans_make(&plans, &filter, &wanted, &no_calls);
+	syscall_plans_make(&plans, &filter, &wanted, &no_calls);
 	while (number < SYSCALLS_MAX - 1 && !wanted.kinds[abi][number])
 		number++;
 	assert_string_equal(syscall_name(abi, number) ?: "", name);
-	return (struct call_record){
+	return (struct syscall_record){
 		.number = number, .abi = abi, .kind = filter.kinds[abi][number], .has_result = true
 	};
 }
 
-static void assert_line(const struct call_record *call, const void *fetched, size_t size,
+static void assert_line(const struct syscall_record *call, const void *fetched, size_t size,
 			const char *expected)
 {
-	struct call_text text = {};
+	struct syscall_text text = {};
 
-	call_decode(&text, call, fetched, size);
+	syscall_decode(&text, call, fetched, size);
 	assert_string_equal(buf_str(&text.line), expected);
-	call_text_free(&text);
+	syscall_text_free(&text);
 }
 
 TEST(calls_read_as_they_were_made)
 {
 	struct sockaddr_in6 address = { AF_INET6, htons(443), .sin6_addr = IN6ADDR_LOOPBACK_INIT };
-	struct call_record call = record_for("openat", ABI_X32);
+	struct syscall_record call = record_for("openat", ABI_X32);
 
 	call.args[0] = (u32)AT_FDCWD;
 	call.args[1] = 0x1000;
@@ -50,7 +50,7 @@ TEST(calls_read_as_they_were_made)
 	call.args[2] = O_RDWR | O_TMPFILE;
 	call.args[3] = 0600;
 	call.sizes[1] = 4;
-	call.cut = 1 << 1;
+	call.truncated = 1 << 1;
 	call.has_result = false;
 	assert_line(&call, "a\"\\b", 4,
 		    "openat(AT_FDCWD, \"a\\\"\\\\b\"..., O_RDWR|O_TMPFILE, 0600) = ?");
@@ -64,8 +64,8 @@ TEST(calls_read_as_they_were_made)
 
 TEST(every_described_call_exists)
 {
-	for (u32 kind = KIND_RAW + 1; call_format(kind) != call_format(KIND_RAW); kind++) {
-		char *names = str_dup(call_format(kind)->names), *rest = names;
+	for (u32 kind = KIND_RAW + 1; syscall_format(kind) != syscall_format(KIND_RAW); kind++) {
+		char *names = str_dup(syscall_format(kind)->names), *rest = names;
 
 		for (const char *name; (name = strsep(&rest, " "));)
 			if (!streq(name, "send") && !streq(name, "recv") &&
@@ -80,9 +80,9 @@ TEST(no_buffer_of_a_read_or_write_is_fetched)
 	static const char *const names[] = { "read",  "write",	"pread64", "pwrite64",
 					     "readv", "writev", "sendto",  "recvfrom" };
 	struct syscall_filter filter;
-	struct call_plans plans;
+	struct syscall_plans plans;
 
-	call_plans_make(&plans, &filter, &no_calls, &no_calls);
+	syscall_plans_make(&plans, &filter, &no_calls, &no_calls);
 	for (enum syscall_abi abi = 0; abi < ABI_COUNT; abi++)
 		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 			assert_int_equal(
@@ -91,18 +91,18 @@ TEST(no_buffer_of_a_read_or_write_is_fetched)
 }
 
 /* Small numbers reach the cases that depend on a family, a command or a level. */
-static void random_call(struct call_record *call, struct buf *fetched)
+static void random_call(struct syscall_record *call, struct buf *fetched)
 {
 	static const u16 families[] = { AF_UNIX, AF_INET, AF_INET6 };
 
-	*call = (struct call_record){ .result = (s64)-random_magnitude(40),
-				      .number = random_magnitude(12),
-				      .abi = random_magnitude(2),
-				      .kind = random_u64() >> 8,
-				      .subcall = random_magnitude(8),
-				      .cut = random_u64() >> 8,
-				      .has_result = random_u64() >> 8 & 1 };
-	for (size_t i = 0; i < CALL_ARGS; i++) {
+	*call = (struct syscall_record){ .result = (s64)-random_magnitude(40),
+					 .number = random_magnitude(12),
+					 .abi = random_magnitude(2),
+					 .kind = random_u64() >> 8,
+					 .subcall = random_magnitude(8),
+					 .truncated = random_u64() >> 8,
+					 .has_result = random_u64() >> 8 & 1 };
+	for (size_t i = 0; i < SYSCALL_ARGS; i++) {
 		size_t start = fetched->len;
 
 		call->args[i] = random_u64() >> 8 & 1 ? random_magnitude(4) : random_u64() * 3;
@@ -120,30 +120,30 @@ static void random_call(struct call_record *call, struct buf *fetched)
 
 TEST(any_record_decodes_to_one_line_made_of_its_arguments)
 {
-	struct call_text text = {};
+	struct syscall_text text = {};
 
 	for (int round = 0; round < 50000; round++) {
 		struct buf fetched = {}, expected = {};
-		struct call_record call;
+		struct syscall_record call;
 		size_t count = 0;
 		char *exact;
 
 		random_call(&call, &fetched);
 		/* With no slack after it, ASan sees any overrun. */
 		exact = mem_dup(buf_str(&fetched), fetched.len);
-		call_decode(&text, &call, exact, fetched.len);
+		syscall_decode(&text, &call, exact, fetched.len);
 		buf_printf(&expected, "%s(", text.name);
 		for (size_t at = 0; at < text.args.len; at += strlen(text.args.data + at) + 1)
 			buf_printf(&expected, "%s%s", count++ ? ", " : "", text.args.data + at);
 		buf_puts(&expected, ") = ");
-		assert_true(count <= CALL_ARGS);
+		assert_true(count <= SYSCALL_ARGS);
 		assert_non_null(after_prefix(buf_str(&text.line), buf_str(&expected)));
 		assert_int_equal(strlen(text.line.data), text.line.len);
 		free(exact);
 		buf_free(&fetched);
 		buf_free(&expected);
 	}
-	call_text_free(&text);
+	syscall_text_free(&text);
 }
 
 TEST(mount_secrets_are_masked)
