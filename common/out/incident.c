@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/sys/container_names.h"
+
 #define TEXT_MAX 8192
 
 const char *const incident_severity_names[] = { "info", "warning", "critical" };
@@ -114,13 +116,36 @@ static u64 pid_of(const fact_vec *process)
 	return pid ? pid->uint : 0;
 }
 
-/* Those of one name share an entry, which the first of them makes. */
+static const char *text_of(const fact_vec *facts, const char *key)
+{
+	const struct cell *fact = fact_named(facts, key);
+
+	return fact ? fact->text.data : "";
+}
+
+void party_write_container(struct buf *out, const fact_vec *party)
+{
+	container_write_name(out, text_of(party, "pod_namespace"), text_of(party, "pod_name"),
+			     text_of(party, "container_name"));
+}
+
+static bool are_alike(const fact_vec *a, const fact_vec *b)
+{
+	static const char *const keys[] = { "container_name", "pod_name", "pod_namespace" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (!streq(text_of(a, keys[i]), text_of(b, keys[i])))
+			return false;
+	return streq(name_of(a), name_of(b));
+}
+
+/* Those of one name and container share an entry, which the first of them makes. */
 static void write_victim(struct buf *list, const struct finding *finding, const fact_vec *victim)
 {
 	size_t more = 0;
 
 	vec_for_each(other, &finding->victims) {
-		if (other == victim || !streq(name_of(other), name_of(victim)))
+		if (other == victim || !are_alike(other, victim))
 			continue;
 		if (other < victim)
 			return;
@@ -131,6 +156,9 @@ static void write_victim(struct buf *list, const struct finding *finding, const 
 		buf_printf(list, " (%llu and %zu more)", pid_of(victim), more);
 	else if (pid_of(victim))
 		buf_printf(list, " (%llu)", pid_of(victim));
+	if (fact_named(victim, "container_name") || fact_named(victim, "pod_name"))
+		buf_puts(list, " in ");
+	party_write_container(list, victim);
 }
 
 void finding_write_victims(struct buf *out, const struct finding *finding)

@@ -143,6 +143,8 @@ void line_add_value(struct line *line, const char *text, bool alarming);
 bool incident_has_section(const struct incident *incident, enum section section);
 void incident_free(struct incident *incident);
 
+/* Appends the whole name of a subject's or victim's container or pod, if it has one. */
+void party_write_container(struct buf *out, const fact_vec *party);
 /* "Held up: web (7), api (9 and 2 more).", or nothing if only the subject suffers. */
 void finding_write_victims(struct buf *out, const struct finding *finding);
 

@@ -43,15 +43,18 @@ static bool is_same_process(const fact_vec *a, const fact_vec *b)
 static void write_party(struct buf *out, const fact_vec *party)
 {
 	const struct cell *comm = fact_named(party, "comm"), *cgroup = fact_named(party, "cgroup");
-	struct buf name = {}, more = {};
+	struct buf name = {}, more = {}, place = {};
 
 	if (comm)
 		write_fact(&name, "", comm);
 	else
 		write_resource(&name, party);
 	write_fact(&more, "pid ", fact_named(party, "pid"));
-	if (cgroup && *base_name(cgroup->text.data))
-		buf_join(name.len ? &more : &name, ", ", base_name(cgroup->text.data));
+	party_write_container(&place, party);
+	if (cgroup && !place.len)
+		buf_puts(&place, base_name(cgroup->text.data));
+	if (place.len)
+		buf_join(name.len ? &more : &name, ", ", buf_str(&place));
 	page_write_element(out, "b",
 			   name.len   ? buf_str(&name)
 			   : more.len ? "a process"
@@ -59,6 +62,7 @@ static void write_party(struct buf *out, const fact_vec *party)
 	page_write_element(out, "small", buf_str(&more));
 	buf_free(&name);
 	buf_free(&more);
+	buf_free(&place);
 }
 
 static void write_step(struct buf *out, const char *role, const fact_vec *party)

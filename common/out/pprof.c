@@ -224,6 +224,9 @@ static void record(struct output *output, const struct view *view, const struct 
 	if (record->labels) {
 		put_label(pprof, &sample, "container", record->labels->container, 0);
 		put_label(pprof, &sample, "systemd_unit", record->labels->unit, 0);
+		put_label(pprof, &sample, "container_name", record->labels->container_name, 0);
+		put_label(pprof, &sample, "pod_name", record->labels->pod_name, 0);
+		put_label(pprof, &sample, "pod_namespace", record->labels->pod_namespace, 0);
 	}
 	/* What `pprof -diff_base` puts on the samples that it subtracts. */
 	put_label(pprof, &sample, "pprof::base", stack->baseline ? "true" : NULL, 0);

@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "common/profile/flat.h"
-#include "common/profile/json_scan.h"
+#include "common/base/json_scan.h"
 
 struct task {
 	struct task_stack stack;

@@ -91,6 +91,9 @@ static const struct container_labels *copy_labels(struct block *block,
 	own_string(block, &labels.container);
 	own_string(block, &labels.unit);
 	own_string(block, &labels.name);
+	own_string(block, &labels.container_name);
+	own_string(block, &labels.pod_name);
+	own_string(block, &labels.pod_namespace);
 	return copy_value(block, &labels);
 }
 

@@ -166,7 +166,10 @@ struct task_stack {
 /* Where a record's process runs. Any may be NULL. */
 struct container_labels {
 	const char *container, *unit;
-	const char *name; /* for people: the start of the container's id, else the unit */
+	/* For people: the container's or pod's whole name, else the start of the id, else the unit.
+	 */
+	const char *name;
+	const char *container_name, *pod_name, *pod_namespace;
 };
 
 struct stack {

@@ -8,13 +8,13 @@
 	(struct column) COLUMN(struct container_labels, member, COL_STRING, key, title, width, \
 			       .of_labels = true)
 
-/* JSON has every field, so a trace of one container or unit names it without being asked. */
+/* JSON has every field, so a trace of one container, pod or unit names it without being asked. */
 static bool is_implied(const struct job *job)
 {
 	const struct scope_options *scope = &job->run->scope.options;
 	struct output output = {};
 
-	return (scope->container || scope->unit) && !job->parent &&
+	return (scope->container || scope->pod || scope->unit) && !job->parent &&
 	       job->view.kind != RECORD_INCIDENT && job->view.kind != RECORD_NONE &&
 	       !output_choose(&output, &job->run->options.output) && output.format == FORMAT_JSON;
 }
@@ -34,6 +34,10 @@ static int prepare(struct job *job)
 		vec_push(&columns, *column);
 	vec_push(&columns, LABEL_COLUMN(container, "container", NULL, 0));
 	vec_push(&columns, LABEL_COLUMN(unit, "systemd_unit", NULL, 0));
+	/* Not "pod" and "namespace", which Prometheus fills with node_exporter's own. */
+	vec_push(&columns, LABEL_COLUMN(container_name, "container_name", NULL, 0));
+	vec_push(&columns, LABEL_COLUMN(pod_name, "pod_name", NULL, 0));
+	vec_push(&columns, LABEL_COLUMN(pod_namespace, "pod_namespace", NULL, 0));
 	vec_push(&columns, (struct column){});
 	job->view.columns = job->labelled_columns = columns.at;
 	return 0;

@@ -15,8 +15,10 @@ static const struct opt scope_opts[] = {
 	OPT_TEXT(0, "cgroup", "PATH", struct scope_options, cgroup,
 		 "a cgroup and all below it, v1 or v2"),
 	OPT_TEXT(0, "unit", "NAME", struct scope_options, unit, "a systemd unit"),
-	OPT_TEXT(0, "container", "ID", struct scope_options, container,
-		 "a container, by the start of its id"),
+	OPT_TEXT(0, "container", "NAME", struct scope_options, container,
+		 "a container, by its name or the start of its id"),
+	OPT_TEXT(0, "pod", "NAME", struct scope_options, pod,
+		 "all containers of a Kubernetes pod, by NAME or NAMESPACE/NAME"),
 	OPT_TEXT(0, "comm", "NAME", struct scope_options, comm, "tasks with exactly this name"),
 	OPT_TEXT(0, "uid", "USER", struct scope_options, user,
 		 "tasks of this user, by name or number"),
@@ -25,7 +27,7 @@ static const struct opt scope_opts[] = {
 
 static const struct opt label_opts[] = {
 	OPT_FLAG(0, "origin", struct scope_options, labels,
-		 "label each record with its process's container and systemd unit"),
+		 "label each record with its process's container, pod and systemd unit"),
 	{},
 };
 
@@ -81,11 +83,7 @@ int usage_parse(const struct usage *usage, int argc, char *const *argv)
 
 static int refuse_scope(const struct job *job)
 {
-	const struct scope_options *scope = &job->run->scope.options;
-
-	if (!job->tool->unscoped ||
-	    !(scope->pids.len || scope->tids.len || scope->tree || scope->cgroup || scope->unit ||
-	      scope->container || scope->comm || scope->user || scope->command))
+	if (!job->tool->unscoped || !scope_is_asked_for(&job->run->scope))
 		return 0;
 	return with_fix(fail(EUSAGE, "%s takes no scope or command, as %s", job->view.tool,
 			     job->tool->unscoped),

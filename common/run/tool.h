@@ -206,7 +206,7 @@ void job_show_hists(struct job *job, const struct column *columns, u32 scale);
 /* BCC's filters by pinned map, and the letter that its C tools have for a cgroup. */
 #define OPTS_BCC_MAPS                                     \
 	OPT_REFUSED(0, "cgroupmap", "use --cgroup PATH"), \
-		OPT_REFUSED(0, "mntnsmap", "use --container ID")
+		OPT_REFUSED(0, "mntnsmap", "use --container NAME")
 #define OPT_BCC_CGROUP OPT_ALIAS('c', NULL, "cgroup")
 
 /* For a tool whose one positional is --duration. */

@@ -20,12 +20,6 @@
 
 BPF_IMAGE(container_cache);
 
-struct known_labels {
-	struct container_labels labels;
-	struct cgroup_owner owner;
-	char short_id[13];
-};
-
 static void add_hierarchy(struct container_cache *containers, const struct cgroup_mount *mount)
 {
 	for (u32 i = 0; i < containers->nr_hierarchies; i++)
@@ -86,25 +80,48 @@ void container_cache_age(struct container_cache *containers)
 		cgroup_names_trim(&containers->hierarchies[i]);
 	dict_free(&containers->by_pid);
 	dict_free(&containers->by_path);
+	dict_free(&containers->texts);
+}
+
+static const char *keep(struct container_cache *containers, const char *text)
+{
+	return *text ? dict_intern(&containers->texts, text) : NULL;
+}
+
+static struct container_labels make_labels(struct container_cache *containers, const char *cgroup)
+{
+	struct container_labels labels;
+	struct container_names names;
+	struct cgroup_owner owner;
+	struct buf name = {};
+
+	cgroup_find_owner(cgroup, &owner);
+	container_namer_find(&containers->namer, &owner, &names);
+	container_write_name(&name, names.pod_namespace, names.pod, names.name);
+	if (!name.len)
+		buf_printf(&name, "%.*s", CONTAINER_SHORT_ID, owner.container);
+	labels = (struct container_labels){
+		.container = keep(containers, owner.container),
+		.unit = keep(containers, owner.unit),
+		.name = keep(containers, name.len ? buf_str(&name) : owner.unit),
+		.container_name = keep(containers, names.name),
+		.pod_name = keep(containers, names.pod),
+		.pod_namespace = keep(containers, names.pod_namespace),
+	};
+	buf_free(&name);
+	return labels;
 }
 
 const struct container_labels *container_labels_of_path(struct container_cache *containers,
 							const char *cgroup)
 {
-	struct known_labels *known = dict_get(&containers->by_path, cgroup, strlen(cgroup));
+	struct container_labels *labels = dict_get(&containers->by_path, cgroup, strlen(cgroup));
 
-	if (!known) {
-		known = dict_put(&containers->by_path, cgroup, strlen(cgroup), sizeof(*known));
-		cgroup_find_owner(cgroup, &known->owner);
-		memcpy(known->short_id, known->owner.container, sizeof(known->short_id) - 1);
-		if (*known->owner.unit)
-			known->labels.name = known->labels.unit = known->owner.unit;
-		if (*known->owner.container) {
-			known->labels.container = known->owner.container;
-			known->labels.name = known->short_id;
-		}
+	if (!labels) {
+		labels = dict_put(&containers->by_path, cgroup, strlen(cgroup), sizeof(*labels));
+		*labels = make_labels(containers, cgroup);
 	}
-	return known->labels.name ? &known->labels : NULL;
+	return labels->name ? labels : NULL;
 }
 
 /* Hierarchies can disagree, as a runtime may leave one of them alone. */
@@ -186,6 +203,8 @@ void container_cache_free(struct container_cache *containers)
 	object_close(&containers->object);
 	for (u32 i = 0; i < containers->nr_hierarchies; i++)
 		cgroup_names_free(&containers->hierarchies[i]);
+	container_namer_free(&containers->namer);
 	dict_free(&containers->by_pid);
 	dict_free(&containers->by_path);
+	dict_free(&containers->texts);
 }

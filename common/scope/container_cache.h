@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The container and systemd unit of a process, even one that has exited. */
+/* The container, pod and systemd unit of a process, even one that has exited. */
 #pragma once
 
 #include "bpf/abi/container_cache.h"
 #include "common/loader/object.h"
 #include "common/record/schema.h"
-#include "common/sys/cgroup.h"
+#include "common/sys/container_names.h"
 
 struct container_cache {
 	struct object object;
@@ -14,6 +14,8 @@ struct container_cache {
 	const volatile u64 *moves;
 	u64 moves_seen, forgot_at;
 	struct dict by_pid, by_path;
+	struct dict texts; /* of the labels */
+	struct container_namer namer;
 };
 
 /* `preferred` is a hierarchy to try first, or NULL. The mounts must outlast the cache. */
@@ -22,7 +24,10 @@ int container_cache_configure(struct container_cache *containers, const cgroup_m
 int container_cache_start(struct container_cache *containers, struct shared_maps *shared);
 /* Call this often: pids are used again. It ends the life of earlier results. */
 void container_cache_age(struct container_cache *containers);
-/* NULL if there is neither a container nor a unit. The labels are the cache's, until it ages. */
+/*
+ * NULL if there is no container, pod or unit. The labels are the cache's, until it ages. A path can
+ * be asked about without configuring or starting it.
+ */
 const struct container_labels *container_labels_of_pid(struct container_cache *containers, u32 pid);
 const struct container_labels *container_labels_of_path(struct container_cache *containers,
 							const char *cgroup);

@@ -12,6 +12,7 @@
 
 #include "bpf/abi/descendants.h"
 #include "common/base/error.h"
+#include "common/scope/container_search.h"
 #include "common/sys/proc.h"
 
 #define SEED_PASSES_MAX 8
@@ -57,13 +58,33 @@ static int add_cgroup(struct scope *scope, const char *name,
 	return name ? find(mounts_of(scope), name, &scope->cgroups[scope->config.nr_cgroups++]) : 0;
 }
 
+/* With both options the container is one of that pod's, so one cgroup stands for both. */
+static int add_container(struct scope *scope)
+{
+	const char *container = scope->options.container, *pod = scope->options.pod;
+	struct container_namer *namer = &scope->containers.namer;
+	struct cgroup *cgroup, of_pod = {};
+	int err = 0;
+
+	if (!container && !pod)
+		return 0;
+	cgroup = &scope->cgroups[scope->config.nr_cgroups++];
+	if (pod)
+		err = cgroup_by_pod(mounts_of(scope), namer, pod, container ? &of_pod : cgroup);
+	if (container && !err)
+		err = cgroup_by_container(mounts_of(scope), namer, container, pod ? &of_pod : NULL,
+					  cgroup);
+	free(of_pod.path);
+	return err;
+}
+
 bool scope_is_asked_for(const struct scope *scope)
 {
 	const struct scope_options *options = &scope->options;
 
 	return options->pids.len || options->tids.len || options->tree || options->command ||
 	       options->user || options->comm || options->cgroup || options->unit ||
-	       options->container;
+	       options->container || options->pod;
 }
 
 int scope_resolve(struct scope *scope)
@@ -91,7 +112,7 @@ int scope_resolve(struct scope *scope)
 		err = check_task(options->tree, true);
 	err = err ?: add_cgroup(scope, options->cgroup, cgroup_by_path);
 	err = err ?: add_cgroup(scope, options->unit, cgroup_by_unit);
-	err = err ?: add_cgroup(scope, options->container, cgroup_by_container);
+	err = err ?: add_container(scope);
 	config->narrowed = scope_is_asked_for(scope);
 	return err;
 }

@@ -7,7 +7,7 @@
 struct scope_options {
 	u32_vec pids, tids;
 	u32 tree;
-	const char *cgroup, *unit, *container, *comm, *user;
+	const char *cgroup, *unit, *container, *pod, *comm, *user;
 	char *const *command;
 	bool labels, implies_labels;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Finding a cgroup by its path, its unit or its container. */
+/* Finding a cgroup by its path or its unit, and whose one is. */
 #include "common/sys/cgroup.h"
 
 #include <dirent.h>
@@ -7,15 +7,13 @@
 #include <sys/stat.h>
 
 #include "common/base/error.h"
+#include "common/base/parse.h"
 #include "common/sys/file.h"
 
 #define NAMES_BETWEEN_TRIMS 4096
 #define DEPTH_MAX 64
 
-/* Returns whether to go on into the cgroup's children. */
-typedef bool visit_fn(void *context, const char *path, u64 id, int depth);
-
-static void walk(const char *path, int depth, visit_fn *visit, void *context)
+static void walk(const char *path, int depth, cgroup_visit_fn *visit, void *context)
 {
 	struct stat status;
 	DIR *directory;
@@ -37,6 +35,11 @@ static void walk(const char *path, int depth, visit_fn *visit, void *context)
 		free(child);
 	}
 	closedir(directory);
+}
+
+void cgroup_walk(const char *path, cgroup_visit_fn *visit, void *context)
+{
+	walk(path, 0, visit, context);
 }
 
 static bool locate(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup)
@@ -73,51 +76,11 @@ int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgro
 			mounts->at[0].path);
 }
 
-struct search {
-	bool (*matches)(const char *name, const char *wanted);
-	const char *wanted;
-	bool outermost_wins; /* a container may run a unit of the same name as the host's */
+struct unit_search {
+	const char *unit;
 	char *found, *rival;
 	int depth;
 };
-
-static bool visit_candidate(void *context, const char *path, u64 id, int depth)
-{
-	struct search *search = context;
-
-	if (!depth || !search->matches(base_name(path), search->wanted))
-		return true;
-	if (!search->found || (search->outermost_wins && depth < search->depth)) {
-		free(search->found);
-		free(search->rival);
-		search->found = str_dup(path);
-		search->rival = NULL;
-		search->depth = depth;
-	} else if (!search->rival && (!search->outermost_wins || depth == search->depth)) {
-		search->rival = str_dup(path);
-	}
-	return false;
-}
-
-static int find(const cgroup_mount_vec *mounts, struct search *search, const char *kind,
-		const char *fix, struct cgroup *cgroup)
-{
-	int err = 0;
-
-	vec_for_each(mount, mounts)
-		if (!search->found)
-			walk(mount->path, 0, visit_candidate, search);
-	if (search->rival)
-		err = with_fix(fail(ENOTUNIQ, "%s '%s' is ambiguous: both %s and %s match", kind,
-				    search->wanted, search->found, search->rival),
-			       "give more of it, or choose one with --cgroup");
-	else if (!search->found || !locate(mounts, search->found, cgroup))
-		err = with_fix(fail(ENOENT, "no running %s matches '%s'", kind, search->wanted),
-			       "%s", fix);
-	free(search->found);
-	free(search->rival);
-	return err;
-}
 
 static bool is_unit(const char *name, const char *unit)
 {
@@ -126,11 +89,43 @@ static bool is_unit(const char *name, const char *unit)
 	return rest && (streq(rest, ".service") || (!*rest && strchr(unit, '.')));
 }
 
+/* The outermost wins, as a container may run a unit of the same name as the host's. */
+static bool visit_unit(void *context, const char *path, u64 id, int depth)
+{
+	struct unit_search *search = context;
+
+	if (!depth || !is_unit(base_name(path), search->unit))
+		return true;
+	if (!search->found || depth < search->depth) {
+		free(search->found);
+		free(search->rival);
+		search->found = str_dup(path);
+		search->rival = NULL;
+		search->depth = depth;
+	} else if (!search->rival && depth == search->depth) {
+		search->rival = str_dup(path);
+	}
+	return false;
+}
+
 int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgroup *cgroup)
 {
-	struct search search = { .matches = is_unit, .wanted = unit, .outermost_wins = true };
+	struct unit_search search = { unit };
+	int err = 0;
 
-	return find(mounts, &search, "unit", "see systemctl list-units --state=running", cgroup);
+	vec_for_each(mount, mounts)
+		if (!search.found)
+			walk(mount->path, 0, visit_unit, &search);
+	if (search.rival)
+		err = with_fix(fail(ENOTUNIQ, "unit '%s' is ambiguous: both %s and %s match", unit,
+				    search.found, search.rival),
+			       "give more of it, or choose one with --cgroup");
+	else if (!search.found || !locate(mounts, search.found, cgroup))
+		err = with_fix(fail(ENOENT, "no running unit matches '%s'", unit),
+			       "see systemctl list-units --state=running");
+	free(search.found);
+	free(search.rival);
+	return err;
 }
 
 /* Runtimes name the cgroup ID or RUNTIME-ID, with .scope under systemd; conmon is their monitor. */
@@ -147,19 +142,30 @@ static const char *container_id(const char *name)
 	return strspn(digits, "0123456789abcdef") == CONTAINER_ID_LENGTH ? digits : NULL;
 }
 
-static bool is_container(const char *name, const char *id)
+/*
+ * The kubelet names a pod's cgroup podUID, or under systemd PARENTS-podUID.slice with underscores
+ * for the uid's dashes. A static pod's uid has 32 digits. Returns what follows the uid, or NULL.
+ */
+static const char *take_pod_uid(const char *name, char *uid)
 {
-	const char *digits = container_id(name);
+	const char *inner = strstr(name, "-pod");
+	const char *digits = inner ? inner + strlen("-pod") : after_prefix(name, "pod");
+	size_t length = digits ? strspn(digits, "0123456789abcdef-_") : 0;
 
-	return digits && *id && after_prefix(digits, id);
+	if (length != POD_UID_LENGTH && length != 32)
+		return NULL;
+	memcpy(uid, digits, length);
+	for (char *dash = uid; (dash = strchr(dash, '_'));)
+		*dash = '-';
+	return digits + length;
 }
 
-int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup)
+static u32 slice_user(const char *name)
 {
-	struct search search = { .matches = is_container, .wanted = id };
+	const char *rest = after_prefix(name, "user-");
+	u64 user;
 
-	return find(mounts, &search, "container",
-		    "give the start of its id, from docker ps, podman ps or crictl ps", cgroup);
+	return rest && scan_u64(&rest, &user) && streq(rest, ".slice") ? user : 0;
 }
 
 void cgroup_find_owner(const char *path, struct cgroup_owner *owner)
@@ -168,8 +174,14 @@ void cgroup_find_owner(const char *path, struct cgroup_owner *owner)
 
 	*owner = (struct cgroup_owner){};
 	for (const char *name; !*owner->container && (name = strsep(&rest, "/"));) {
-		const char *id = container_id(name);
+		const char *id = container_id(name), *after_uid = NULL;
 
+		owner->user = owner->user ?: slice_user(name);
+		/* Users can make cgroups of any name in their own slices. */
+		if (!owner->user && !*owner->pod_uid)
+			after_uid = take_pod_uid(name, owner->pod_uid);
+		if (after_uid && (!*after_uid || streq(after_uid, ".slice")))
+			owner->pod_path_length = name - names + strlen(name);
 		if (id)
 			memcpy(owner->container, id, CONTAINER_ID_LENGTH);
 		else if (has_suffix(name, ".service") || has_suffix(name, ".scope"))

@@ -7,6 +7,8 @@
 #include "common/base/dict.h"
 
 #define CONTAINER_ID_LENGTH 64
+#define CONTAINER_SHORT_ID 12 /* the digits that docker ps prints */
+#define POD_UID_LENGTH 36
 
 struct cgroup_mount {
 	char *path;
@@ -34,14 +36,21 @@ const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, cons
 /* A directory under a mount, or a path as /proc/PID/cgroup shows it. */
 int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup);
 int cgroup_by_unit(const cgroup_mount_vec *mounts, const char *unit, struct cgroup *cgroup);
-int cgroup_by_container(const cgroup_mount_vec *mounts, const char *id, struct cgroup *cgroup);
 
-/* Either may be empty. */
+/* Returns whether to go on into the cgroup's children. */
+typedef bool cgroup_visit_fn(void *context, const char *path, u64 id, int depth);
+void cgroup_walk(const char *path, cgroup_visit_fn *visit, void *context);
+
+/* Any may be empty. */
 struct cgroup_owner {
 	char container[CONTAINER_ID_LENGTH + 1], unit[NAME_MAX + 1];
+	char pod_uid[POD_UID_LENGTH + 1];
+	size_t pod_path_length; /* of the part of the path that is the pod's own cgroup, or 0 */
+	u32 user;		/* whose slice it is in, or 0 */
 };
 
-/* By names alone: the outermost container, and the innermost service or scope outside it. */
+/* By names alone: the outermost container, and outside it a pod and the innermost service or scope.
+ */
 void cgroup_find_owner(const char *path, struct cgroup_owner *owner);
 
 bool cgroup_has_tasks(const struct cgroup *cgroup);

@@ -2,6 +2,8 @@
 # Tracing a container from outside, and running inside one.
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/live/pods.bash
+. "$BATS_TEST_DIRNAME/pods.bash"
 
 # Sets $id, and the cgroups $slice, $box and $service.
 new_tenants() {
@@ -11,8 +13,6 @@ new_tenants() {
 	new_cgroup "$slice" "docker-$id.scope" && box=$cgroup
 	new_cgroup "$slice" "web$$.service" && service=$cgroup
 }
-
-IN_CGROUP=(sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"')
 
 @test "--origin labels events, even of a container that came and went before they were read" {
 	new_tenants

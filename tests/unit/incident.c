@@ -30,3 +30,27 @@ TEST(an_incident_fits_its_width_and_is_escaped_whatever_it_names)
 		buf_free(&out);
 	}
 }
+
+TEST(victims_of_one_name_are_told_apart_by_their_containers)
+{
+	static const char *const pods[] = { "web-0", "web-1", "web-0", NULL };
+	struct incident incident = {};
+	struct finding *finding = incident_add_finding(&incident);
+	struct buf out = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pods); i++) {
+		fact_vec victim = {};
+
+		fact_number(&victim, "pid", i + 1);
+		fact_text(&victim, "comm", "nginx");
+		fact_text(&victim, "pod_namespace", pods[i] ? "shop" : NULL);
+		fact_text(&victim, "pod_name", pods[i]);
+		vec_push(&finding->victims, victim);
+	}
+	finding_write_victims(&out, finding);
+	assert_buf(
+		&out,
+		"Held up: nginx (1 and 1 more) in shop/web-0, nginx (2) in shop/web-1, nginx (4).");
+	incident_free(&incident);
+	buf_free(&out);
+}

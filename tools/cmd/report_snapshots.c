@@ -6,7 +6,7 @@
 
 #include "common/base/dict.h"
 #include "common/base/error.h"
-#include "common/profile/json_scan.h"
+#include "common/base/json_scan.h"
 #include "common/sys/file.h"
 #include "tools/cmd/table.h"
 #include "tools/lib/snapshots.h"

@@ -34,6 +34,7 @@ const char *triage_scope_options(struct triage *triage)
 		buf_printf(&text, " --tree %u", options->tree);
 	add_option(triage, &text, "cgroup", options->cgroup);
 	add_option(triage, &text, "unit", options->unit);
+	add_option(triage, &text, "pod", options->pod);
 	add_option(triage, &text, "container", options->container);
 	add_option(triage, &text, "comm", options->comm);
 	add_option(triage, &text, "uid", options->user);

@@ -208,9 +208,8 @@ static void write_service(struct triage *triage, const struct threadtime_row *gr
 		  WAITING_FOR_LOCKS.warning },
 	};
 	const char *comm = service.comm, *cgroup = service.cgroup;
-	const char *name = cgroup && *base_name(cgroup)
-				   ? triage_format(triage, "%s in %s", comm, base_name(cgroup))
-				   : comm;
+	const char *place = triage_place_of(triage, cgroup);
+	const char *name = place ? triage_format(triage, "%s in %s", comm, place) : comm;
 	struct line *line = add_row(triage, "service", &service_table, name);
 
 	line_add_value(line, triage_format(triage, "%llu", service.threads), false);

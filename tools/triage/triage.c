@@ -88,6 +88,7 @@ void triage_write_report(struct triage *triage)
 	triage_write_checklist(triage);
 	triage_write_time_spent(triage);
 	triage_write_checks(triage);
+	triage_name_containers(triage);
 }
 
 static int conclude(struct job *job)

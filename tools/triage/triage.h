@@ -112,6 +112,11 @@ double packet_load_coverage(const struct triage *triage);
 const char *triage_scope_options(struct triage *triage);
 void triage_write_heading(struct triage *triage);
 
+/* containers.c. The first is for when the report is whole. */
+void triage_name_containers(struct triage *triage);
+/* The name of a cgroup's container or pod, else its own last name; NULL for none and the root. */
+const char *triage_place_of(struct triage *triage, const char *cgroup);
+
 /* What stands for the findings if there are none, and the sections that follow them. */
 void triage_write_no_findings(struct triage *triage);
 void triage_write_checklist(struct triage *triage);

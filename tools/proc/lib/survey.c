@@ -9,6 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/record/cell.h"
+#include "common/scope/container_title.h"
 #include "common/scope/scope_list.h"
 #include "common/sys/file.h"
 #include "common/sys/proc.h"
@@ -97,9 +98,23 @@ static const char *amount_text(struct survey *survey, u64 amount, const char *un
 	return kept;
 }
 
+static const char *cgroup_text(struct survey *survey, const char *cgroup)
+{
+	char *title;
+
+	/* Triage shows no row's text, and the recorder should read no more files than it must. */
+	if (!cgroup || survey->job->parent)
+		return cgroup;
+	title = container_title(&job_scope(survey->job)->containers, cgroup);
+	if (title)
+		cgroup = survey_text(survey, "%s", title);
+	free(title);
+	return cgroup;
+}
+
 static const char *whose_text(struct survey *survey, const struct limit_use *use)
 {
-	const char *place = use->mount ?: use->cgroup ?: "host";
+	const char *place = use->mount ?: cgroup_text(survey, use->cgroup) ?: "host";
 
 	if (use->mount_pid != UNKNOWN)
 		place = survey_text(survey, "%s of pid %llu", place, use->mount_pid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "common/profile/json_scan.h"
+#include "common/base/json_scan.h"
 
 #include "common/base/escape.h"
 #include "common/base/parse.h"
