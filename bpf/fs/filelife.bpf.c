@@ -5,6 +5,7 @@
 #include "bpf/lib/file_syscall.h"
 #include "bpf/lib/process.h"
 #include "bpf/lib/scope.h"
+#include "bpf/lib/syscall_fexit.h"
 
 #define RENAME_EXCHANGE 2
 

@@ -8,6 +8,7 @@
 #include "bpf/lib/file_syscall.h"
 #include "bpf/lib/io_uring.h"
 #include "bpf/lib/scope.h"
+#include "bpf/lib/syscall_fexit.h"
 
 #define O_ACCMODE 3
 

@@ -7,7 +7,7 @@
 #include "bpf/lib/event.h"
 #include "bpf/lib/io_uring.h"
 #include "bpf/lib/scope.h"
-#include "bpf/lib/syscall.h"
+#include "bpf/lib/syscall_fexit.h"
 
 CONFIG(struct statsnoop_config);
 

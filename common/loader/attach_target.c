@@ -10,10 +10,12 @@
 #include <bpf/libbpf.h>
 
 #include "common/base/error.h"
+#include "common/loader/program_copy.h"
 
 static int prepare_load(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			long cookie)
 {
+	program_relocated(program, options);
 	options->attach_btf_id = options->attach_prog_fd;
 	options->attach_prog_fd = 0;
 	return 0;

@@ -19,6 +19,7 @@ static const char *const features[] = {
 	"kprobe",
 	"large-store",
 	"snprintf",
+	"syscall-fentry",
 	"task-storage",
 	"tracefs",
 	"typed-tasks",

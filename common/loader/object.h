@@ -53,10 +53,13 @@ struct object {
 	VEC(struct tracepoint_program) tracepoints;
 	VEC(struct bpf_link *) links; /* of all other programs */
 	VEC(struct kprobe) kprobes;
-	struct dict instances; /* the file descriptors of its templates' copies: see instance.h */
-	VEC(int) fds;	       /* of their links */
-	u32 cap;	       /* on its tables, or 0 */
-	bool resized;	       /* by the user */
+	struct dict
+		instances; /* the file descriptors of its programs' copies: see program_copy.h */
+	VEC(int) fds;	   /* of their links */
+	u64_vec wrappers;  /* see syscall_fentry.h */
+	VEC(int) wrapper_links; /* slow to close, so they outlast object_detach() and the report */
+	u32 cap;		/* on its tables, or 0 */
+	bool resized;		/* by the user */
 	/* an iterator found no file descriptor, which must not cost the report */
 	bool missed_listing;
 	const char
@@ -81,6 +84,8 @@ int object_set_constants(struct object *object, struct rodata_name section, cons
 			 size_t size);
 int object_set_constants_if_present(struct object *object, struct rodata_name section,
 				    const void *data, size_t size);
+/* What object_set_constants() gave that section, or NULL if the object lacks it. */
+const void *object_constants(const struct object *object, struct rodata_name section);
 /* A program whose section starts with '?' is loaded only on request. */
 void object_enable(struct object *object, struct program_name program, bool enabled);
 /* Disables all its programs on that tracepoint, if it has any. */

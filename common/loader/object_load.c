@@ -79,6 +79,14 @@ int object_set_constants_if_present(struct object *object, struct rodata_name se
 	return object_set_constants(object, section, data, size);
 }
 
+const void *object_constants(const struct object *object, struct rodata_name section)
+{
+	struct bpf_map *map = object_map(object, (struct map_name){ section.text });
+	size_t size;
+
+	return map ? bpf_map__initial_value(map, &size) : NULL;
+}
+
 void object_enable(struct object *object, struct program_name name, bool enabled)
 {
 	struct bpf_program *program = object_program(object, name);

@@ -15,6 +15,8 @@
 #include "common/base/buf.h"
 #include "common/base/error.h"
 #include "common/loader/object_find.h"
+#include "common/loader/program_copy.h"
+#include "common/loader/syscall_fentry.h"
 #include "common/sys/file.h"
 
 #define ITERATOR_STEP 64 /* between pauses */
@@ -81,13 +83,15 @@ void object_leave_out_tracepoint(struct object *object, const char *tracepoint)
 
 int object_attach(struct object *object)
 {
+	bool on_wrappers = object_attach_wrappers(object);
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, object->handle) {
 		int err;
 
 		if (!bpf_program__autoload(program) ||
-		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
+		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP ||
+		    (on_wrappers && program_is_on_syscalls(program)))
 			continue;
 		vec_push(&object->tracepoints, (struct tracepoint_program){ program });
 		err = set_attached(vec_last(&object->tracepoints), true);
@@ -308,20 +312,25 @@ bool object_has_overflowed(const struct object *object, enum overflow kind)
 
 void object_close(struct object *object)
 {
+	struct bpf_program *program;
 	int *instance;
 
 	if (object->lacked.name)
 		say(LACKED_NAME_FORMAT, bpf_object__name(object->handle), object->lacked.kind,
 		    object->lacked.name);
 	object_detach(object);
+	object_detach_wrappers(object);
 	dict_for_each(instance, &object->instances)
 		file_close_if_open(instance);
 	dict_free(&object->instances);
 	vec_for_each(kprobe, &object->kprobes)
 		close(kprobe->fd);
 	vec_free(&object->kprobes);
-	if (object->handle)
+	if (object->handle) {
 		file_close_if_open(&object->types_fd);
+		bpf_object__for_each_program(program, object->handle)
+			program_forget(program);
+	}
 	bpf_object__close(object->handle);
 	*object = (struct object){};
 }

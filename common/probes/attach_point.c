@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "common/base/error.h"
-#include "common/probes/instance.h"
 #include "common/sys/file.h"
 
 #define DEFAULT_LIMIT 1000
@@ -200,7 +199,6 @@ void attach_points_free(struct attach_points *points)
 
 	if (!points->object)
 		return;
-	templates_free(points->object);
 	vec_for_each(point, &points->list)
 		attach_point_free(point);
 	vec_free(&points->list);

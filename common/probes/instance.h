@@ -20,5 +20,3 @@ void templates_register(void);
 int instance_load(struct object *object, const struct instance *instance);
 /* How often the kernel has skipped the copies of on_entry that are, or are not, kprobe.multi's. */
 u64 instances_skipped(const struct object *object, bool multi_kprobes);
-/* Call this before the object is closed. Copies that are loaded stay. */
-void templates_free(const struct object *object);

@@ -167,6 +167,14 @@ void job_set_retries(struct job *job, u64 retries)
 	job->run->summary.retries = retries;
 }
 
+bool job_may_be_shorter(const struct job *job, u64 length)
+{
+	const struct run *run = job->run;
+	u64 set_length = run->options.duration ?: run->options.interval * run->options.intervals;
+
+	return run->is_trial || (set_length ? set_length < length : !!run->scope.options.command);
+}
+
 void job_default_duration(struct job *job, u64 duration)
 {
 	struct run_options *options = &job->run->options;

@@ -172,7 +172,7 @@ static int attach(struct run *run)
 
 int run_trial(struct run *run)
 {
-	run->quiet = true;
+	run->quiet = run->is_trial = true;
 	raise_limits(&run->inheritance);
 	return prepare(run) ?: scope_resolve(&run->scope) ?: attach(run);
 }

@@ -42,6 +42,7 @@ struct run {
 	u64 started;	   /* by the monotonic clock */
 	u64 intervals_ended;
 	bool streams_events, ticks_often;
+	bool is_trial;	    /* it ends once it has attached */
 	bool quiet;	    /* notes wait for the report */
 	int progress_width; /* of the progress line on the terminal; 0 if there is none */
 	u64 progress_second;

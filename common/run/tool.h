@@ -162,6 +162,8 @@ void job_in_flight_if_stalled(struct job *job, u64 since);
 void job_default_interval(struct job *job, u64 interval);
 /* When preparing: stop after this long, unless there is a duration, an interval or a command. */
 void job_default_duration(struct job *job, u64 duration);
+/* Whether the run may well end sooner than this. One with a command and no set length may. */
+bool job_may_be_shorter(const struct job *job, u64 length);
 /* When preparing: as --format csv. */
 void job_choose_csv(struct job *job);
 

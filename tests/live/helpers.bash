@@ -25,7 +25,10 @@ setup() {
 	undo=()
 	launched=${EPOCHREALTIME/[.,]/}
 	# Under emulation, unpacking libc's DWARF would add over half a second to each run with stacks.
-	! in_guest || export BPFLIGHT_AVOID=${BPFLIGHT_AVOID-dwarf}
+	# Attaching to each system call's function, and detaching, would add some seconds.
+	local slow=dwarf
+	[ -n "${EXHAUSTIVE-}" ] || slow+=,syscall-fentry
+	! in_guest || export BPFLIGHT_AVOID=${BPFLIGHT_AVOID-$slow}
 	[ -z "${HOST_ONLY-}" ] || host_only "$HOST_ONLY"
 	[ -z "${UNSANITIZED-}" ] || unsanitized "$UNSANITIZED"
 }

@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -182,5 +183,85 @@ static void decoded_calls(char **args)
 	printf("%d\n", ntohs(address.sin_port));
 }
 
-WORKLOADS({ "getppids", getppids }, { "file-calls", file_calls }, { "odd-calls", odd_calls },
+/* A call by its number in each ABI; 0 where that lacks it. */
+struct numbered_call {
+	long native, i386, args[5];
+};
+
+static void make_call(const struct numbered_call *call, int in_32_bits)
+{
+	const long *args = call->args;
+
+	if (in_32_bits && call->i386)
+		call_32(call->i386, args[0], args[1], args[2], args[3], args[4]);
+	else if (!in_32_bits && call->native)
+		syscall(call->native, args[0], args[1], args[2], args[3], args[4]);
+}
+
+/* Opens, stats, syncs, renames and unlinks by every call that can, natively and then in 32 bits. */
+static void wrapped_calls(char **args)
+{
+	int fd = open("kept", O_CREAT | O_RDWR, 0600);
+	long a = low("a", 2), b = low("b", 2), c = low("c", 2), d = low("d", 2),
+	     kept = low("kept", 5);
+	long out = low((char[512]){}, 512), how = low((__u64[3]){ O_CREAT, 0600 }, 24);
+	long aio = low(&(struct iocb){ .aio_lio_opcode = IOCB_CMD_FSYNC, .aio_fildes = fd },
+		       sizeof(struct iocb));
+	const struct numbered_call calls[] = {
+		{ SYS_open, 5, { a, O_CREAT, 0600 } },
+		{ SYS_creat, 8, { b, 0600 } },
+		{ SYS_openat, 295, { AT_FDCWD, c, O_CREAT, 0600 } },
+		{ SYS_openat2, 437, { AT_FDCWD, d, how, 24 } },
+		{ SYS_open_by_handle_at, 342, { -1 } },
+		{ SYS_rename, 38, { a, b } },
+		{ SYS_renameat, 302, { AT_FDCWD, b, AT_FDCWD, c } },
+		{ SYS_renameat2, 353, { AT_FDCWD, c, AT_FDCWD, d } },
+		{ SYS_unlink, 10, { d } },
+		{ SYS_creat, 8, { a, 0600 } },
+		{ SYS_unlinkat, 301, { AT_FDCWD, a } },
+		{ SYS_stat, 106, { a, out } },
+		{ SYS_lstat, 107, { kept, out } },
+		{ SYS_fstat, 108, { fd, out } },
+		{ 0, 18, { a, out } },	   /* oldstat */
+		{ 0, 84, { a, out } },	   /* oldlstat */
+		{ 0, 28, { -1, out } },	   /* oldfstat */
+		{ 0, 195, { kept, out } }, /* stat64 */
+		{ 0, 196, { kept, out } }, /* lstat64 */
+		{ 0, 197, { fd, out } },   /* fstat64 */
+		{ SYS_newfstatat, 300, { AT_FDCWD, kept, out } },
+		{ SYS_statx, 383, { AT_FDCWD, kept, 0, 0, out } },
+		{ SYS_statfs, 99, { a, out } },
+		{ SYS_fstatfs, 100, { -1, out } },
+		{ 0, 268, { kept, 84, out } }, /* statfs64 */
+		{ 0, 269, { fd, 84, out } },   /* fstatfs64 */
+		{ SYS_sync, 36 },
+		{ SYS_msync, 144, { out, 1 } },
+		{ SYS_fsync, 118, { fd } },
+		{ SYS_fdatasync, 148, { fd } },
+		{ SYS_syncfs, 344, { fd } },
+		{ SYS_sync_file_range, 314, { fd } },
+	};
+
+	CHECK(!prctl(PR_SET_NAME, "wrapped-calls"));
+	for (int in_32_bits = 0; in_32_bits < 2; in_32_bits++) {
+		long context = low(&(long){ 0 }, 8);
+
+		for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
+			make_call(&calls[i], in_32_bits);
+		make_call(&(struct numbered_call){ SYS_io_setup, 245, { 1, context } }, in_32_bits);
+		make_call(&(struct numbered_call){ SYS_io_submit,
+						   248,
+						   { *(long *)context, 1, low(&aio, 8) } },
+			  in_32_bits);
+	}
+}
+
+static void refused_open(char **args)
+{
+	refuse_by_seccomp(SYS_open);
+	CHECK(syscall(SYS_open, "refused", O_RDONLY) < 0);
+}
+
+WORKLOADS({ "wrapped-calls", wrapped_calls }, { "refused-open", refused_open },
+	  { "getppids", getppids }, { "file-calls", file_calls }, { "odd-calls", odd_calls },
 	  { "decoded-calls", decoded_calls });

@@ -7,6 +7,7 @@
 #include "common/sys/directories.h"
 #include "common/sys/proc.h"
 #include "tools/lib/file_syscalls.h"
+#include "tools/lib/syscalls.h"
 
 #define BYTES_MAX (64 << 20)
 #define BYTES_PER_PATH 96
@@ -59,9 +60,12 @@ static const struct example examples[] = {
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
+	int err =
+		object_select_file_syscalls(&job->object, FILE_OPENS | FILE_UNLINKS | FILE_RENAMES);
 
 	state->directories.own_namespace = proc_namespace(getpid(), "mnt");
-	return object_select_file_syscalls(&job->object, FILE_OPENS | FILE_UNLINKS | FILE_RENAMES);
+	job_hook_only_selected_syscalls(job);
+	return err;
 }
 
 static const struct buf *make_key(struct state *state, u32 namespace, const char *path,
@@ -255,7 +259,7 @@ static int release(struct job *job)
 const struct tool filelife_tool = {
 	.name = "filelife",
 	.summary = "short-lived files: each that is made and then deleted, with its age",
-	.cost = "runs at the end of every system call on the host, and reports each creation, unlink and rename.",
+	.cost = "runs at the end of each open, unlink and rename. Where it cannot use fentry, it also runs briefly after every other system call on the host.",
 	.subject = "short-lived files",
 	.if_empty = "a file must be both made and deleted during the trace, by tasks in the scope",
 	.if_full =

@@ -7,6 +7,7 @@
 #include "tools/fs/lib/unseen_io.h"
 #include "tools/lib/async_io.h"
 #include "tools/lib/file_syscalls.h"
+#include "tools/lib/syscalls.h"
 
 struct state {
 	struct opensnoop_config config;
@@ -135,13 +136,17 @@ static int prepare(struct job *job)
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
+	int err = object_select_file_syscalls(&job->object, FILE_OPENS);
 
 	state->config.full_paths |= job_counts_by(job, "full_path");
 	job->name_filter = &state->name;
 	state->async.config.ops = ASYNC_OPEN;
 	state->async.config.only_failures = state->config.only_failures;
-	return object_select_file_syscalls(&job->object, FILE_OPENS)
-		       ?: object_configure(&job->object, &state->config);
+	/* Failures include seccomp's refusals, and the unwinder is too large to verify ten times.
+	 */
+	if (!state->config.only_failures && !state->callers)
+		job_hook_only_selected_syscalls(job);
+	return err ?: object_configure(&job->object, &state->config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -180,7 +185,7 @@ static int release(struct job *job)
 const struct tool opensnoop_tool = {
 	.name = "opensnoop",
 	.summary = "every file that is opened, or fails to open",
-	.cost = "runs at the end of every system call on the host, and for all but opens returns at once.",
+	.cost = "runs at the end of each open. Where it cannot use fentry, it also runs briefly after every other system call on the host.",
 	.subject = "opens",
 	.if_empty = "a program may keep its files open",
 	.examples = examples,

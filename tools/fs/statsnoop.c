@@ -72,12 +72,15 @@ static const struct example examples[] = {
 static int configure(struct job *job)
 {
 	struct state *state = job->state;
+	int err = object_select_syscalls(&job->object, calls);
 
 	state->config.full_paths |= job_counts_by(job, "full_path");
 	state->async.config.ops = ASYNC_STATX;
 	state->async.config.only_failures = state->config.only_failures;
-	return object_select_syscalls(&job->object, calls)
-		       ?: object_configure(&job->object, &state->config);
+	/* Failures include seccomp's refusals. */
+	if (!state->config.only_failures)
+		job_hook_only_selected_syscalls(job);
+	return err ?: object_configure(&job->object, &state->config);
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -107,7 +110,7 @@ static int release(struct job *job)
 const struct tool statsnoop_tool = {
 	.name = "statsnoop",
 	.summary = "every stat of a file or filesystem",
-	.cost = "runs at the end of every system call on the host, and for all but stats returns at once.",
+	.cost = "runs at the end of each stat. Where it cannot use fentry, it also runs briefly after every other system call on the host.",
 	.subject = "stats",
 	.if_empty = "access() is not a stat",
 	.examples = examples,

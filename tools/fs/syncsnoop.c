@@ -58,7 +58,10 @@ static const struct example examples[] = {
 
 static int configure(struct job *job)
 {
-	return object_select_syscalls(&job->object, calls);
+	int err = object_select_syscalls(&job->object, calls);
+
+	job_hook_only_selected_syscalls(job);
+	return err;
 }
 
 static void event(struct job *job, const void *data, size_t size)
@@ -83,7 +86,7 @@ static int release(struct job *job)
 const struct tool syncsnoop_tool = {
 	.name = "syncsnoop",
 	.summary = "every call that forces data to disk",
-	.cost = "runs at the start of every system call on the host, and for all but syncs returns at once.",
+	.cost = "runs at the start of each sync. Where it cannot use fentry, it also runs briefly before every other system call on the host.",
 	.subject = "syncs",
 	.if_empty = "writes with O_SYNC or O_DSYNC make no such call",
 	.examples = examples,
