@@ -51,8 +51,8 @@ struct load_config {
 	u32 job;	  /* this object's index in the runner's list */
 	u32 hist_scale;	  /* values per unit of a text row */
 	u32 page_shift;
-	u32 acquirable_slots; /* on each CPU; 0 unless the object acquires its scratch slots */
-	u32 stack_padding;    /* above a task's saved registers; known only without typed_tasks */
+	u32 scratch_slots; /* on each CPU; 0 for as many as the map declares */
+	u32 stack_padding; /* above a task's saved registers; known only without typed_tasks */
 	/* the kernel has no BTF, so a tracepoint's pointers are plain addresses */
 	bool raw_tracepoints;
 	bool unlisted;	   /* and so the object's iterators were left out */

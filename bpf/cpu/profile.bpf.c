@@ -14,7 +14,7 @@ static __always_inline bool serves_interrupt(const struct saved_regs *regs,
 
 static __always_inline void add_sample(struct saved_regs *ctx, struct task_struct *task)
 {
-	u32 slot = capture_slot(SLOT_SECOND);
+	u32 slot = capture_slot(config.wall ? SLOT_SECOND : SLOT_FIRST);
 	struct stack_key *key = stack_key(slot);
 
 	if (!key)

@@ -29,7 +29,7 @@ GLOBAL u32 scratch_acquire(void)
 		u32 cpu_slot = i;
 		volatile u64 *users = bpf_map_lookup_elem(&scratch_users, &cpu_slot);
 
-		if (!users || i >= load_config.acquirable_slots)
+		if (!users || i >= load_config.scratch_slots)
 			break;
 		/* Older kernels have no atomic with a result, but whoever then reads 1 is alone. */
 		__sync_fetch_and_add(users, 1);

@@ -11,8 +11,7 @@ struct event_buffer {
 	u64 argv;
 	u64 pointer_size;
 	struct exec_event event;
-	/* The verifier cannot see that an argument's offset and length are related. */
-	char text[PATH_SIZE + 2 * EXEC_ARGS_SIZE + 2];
+	char text[PATH_SIZE + EXEC_ARGS_SIZE + 2]; /* for failures the loader adds room */
 };
 
 enum {
@@ -86,7 +85,8 @@ int BPF_PROG(succeeded, struct task_struct *task, int old_tid, struct linux_binp
 	start = KREAD(task, mm, arg_start);
 	whole = KREAD(task, mm, arg_end) - start;
 	size = at_most(whole, EXEC_ARGS_SIZE);
-	if (!bpf_probe_read_user(args_end(event), size, (void *)start))
+	if (!bpf_probe_read_user(text_of(event) + at_most(event->filename_size, PATH_SIZE), size,
+				 (void *)start))
 		event->args_size = size;
 	event->truncated |= event->args_size < whole;
 	send(event);

@@ -53,13 +53,14 @@ struct object {
 	VEC(struct tracepoint_program) tracepoints;
 	VEC(struct bpf_link *) links; /* of all other programs */
 	VEC(struct kprobe) kprobes;
-	struct dict
-		instances; /* the file descriptors of its programs' copies: see program_copy.h */
-	VEC(int) fds;	   /* of their links */
-	u64_vec wrappers;  /* see syscall_fentry.h */
+	/* the file descriptors of its programs' copies: see program_copy.h */
+	struct dict instances;
+	VEC(int) fds;		/* of their links */
+	u64_vec wrappers;	/* see syscall_fentry.h */
 	VEC(int) wrapper_links; /* slow to close, so they outlast object_detach() and the report */
 	u32 cap;		/* on its tables, or 0 */
 	bool resized;		/* by the user */
+	bool small_rings;	/* they grow little with the CPUs */
 	/* an iterator found no file descriptor, which must not cost the report */
 	bool missed_listing;
 	const char
@@ -102,6 +103,8 @@ bool object_enable_kprobe(struct object *object, struct program_name program,
 			  const char *const *functions);
 /* Leaves out a TASK_STATE() that no enabled program uses. It goes by its MAP_*_storage. */
 void object_drop_task_state(struct object *object, struct map_name storage);
+/* Leaves out a map that this run's constants keep its programs from reaching. */
+void object_drop_map(struct object *object, struct map_name map);
 void object_resize(struct object *object, struct map_name map, u32 entries);
 void object_resize_if_present(struct object *object, struct map_name map, u32 entries);
 void object_grow_values(struct object *object, struct map_name map, size_t more_bytes);
@@ -113,6 +116,17 @@ u32 object_capacity(const struct object *object, struct map_name map);
 /* Adapts the object to the kernel, or says what the kernel lacks. */
 int object_adapt(struct object *object, const struct kernel *kernel);
 
+struct load_request {
+	struct object *const *objects;
+	size_t count;
+	struct shared_maps *shared;
+	/* Returns 0 if the others should load all the same. Any thread may call it, but one at a
+	 * time. */
+	int (*failed)(struct object *object, int err);
+	bool one_at_a_time;
+};
+
+int objects_load(const struct load_request *request);
 int object_load(struct object *object, struct shared_maps *shared);
 int object_map_fd(const struct object *object, struct map_name map);
 /* Fills an array, from its start. */

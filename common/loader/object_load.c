@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * A BPF object up to the point where the kernel has accepted it. Opening unpacks the embedded
+ * A BPF object up to the point where it goes to the kernel. Opening unpacks the embedded
  * image; nothing is in the kernel yet, so a tool may still size maps, choose programs and set
  * constants. Adapting then picks among the fallbacks that each object carries, by the kernel's
  * features and the policy in names.c, and freezes the load config, by which the verifier drops the
- * other routes. Loading creates the maps, or reuses the run's shared ones.
+ * other routes.
  */
 #include "common/loader/object.h"
 
 #include <bpf/libbpf.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,7 +16,6 @@
 #include "common/loader/attach_target.h"
 #include "common/loader/core_types.h"
 #include "common/loader/object_find.h"
-#include "common/sys/file.h"
 #include "common/sys/host.h"
 #include "common/sys/perf_event.h"
 #include "common/sys/proc.h"
@@ -158,6 +156,14 @@ void object_drop_task_state(struct object *object, struct map_name storage)
 			bpf_program__set_autoload(program, false);
 }
 
+void object_drop_map(struct object *object, struct map_name name)
+{
+	struct bpf_map *map = object_map(object, name);
+
+	if (map)
+		bpf_map__set_autocreate(map, false);
+}
+
 void object_resize(struct object *object, struct map_name name, u32 entries)
 {
 	struct bpf_map *map = object_map(object, name);
@@ -199,16 +205,11 @@ void object_preallocate(struct object *object)
 			bpf_map__set_map_flags(map, 0);
 }
 
-static bool is_shared(const struct bpf_map *map)
-{
-	return name_has(bpf_map__name(map), NAME_SHARED);
-}
-
 bool map_is_sized_by_user(const struct bpf_map *map)
 {
 	return (bpf_map__type(map) == BPF_MAP_TYPE_HASH ||
 		bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) &&
-	       !is_shared(map);
+	       !name_has(bpf_map__name(map), NAME_SHARED);
 }
 
 void object_resize_hashes(struct object *object, u32 entries)
@@ -240,9 +241,8 @@ static void adapt_map(const struct object *object, struct bpf_map *map, const st
 		if (bpf_map__autocreate(map) && !object->resized)
 			bpf_map__set_max_entries(map, MAX(entries, host_threads() + entries / 2));
 	} else if (traits & NAME_SCRATCH) {
-		bpf_map__set_max_entries(map,
-					 1 + (object->load_config.acquirable_slots ?: entries) *
-							 libbpf_num_possible_cpus());
+		bpf_map__set_max_entries(map, 1 + (object->load_config.scratch_slots ?: entries) *
+							      libbpf_num_possible_cpus());
 	} else if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC && !kernel->growing_maps) {
 		bpf_map__set_map_flags(map, 0);
 		if (!object->resized)
@@ -289,13 +289,13 @@ static int adapt_program(struct object *object, struct bpf_program *program,
 }
 
 /* A third scratch slot seldom serves, and on a large machine would take too much memory. */
-static u32 acquirable_slots(const struct object *object)
+static u32 scratch_slots(const struct object *object)
 {
 	struct bpf_map *scratch_users = object_map_if_present(object, MAP_scratch_users);
 
 	return scratch_users ? bpf_map__max_entries(scratch_users) -
 				       (libbpf_num_possible_cpus() > MANY_CPUS)
-			     : 0;
+			     : object->load_config.scratch_slots;
 }
 
 int object_adapt(struct object *object, const struct kernel *kernel)
@@ -309,7 +309,7 @@ int object_adapt(struct object *object, const struct kernel *kernel)
 	object->load_config.raw_tracepoints = kernel->raw_tracepoints;
 	object->load_config.typed_tasks = kernel->typed_tasks;
 	object->load_config.task_storage = kernel->task_storage;
-	object->load_config.acquirable_slots = acquirable_slots(object);
+	object->load_config.scratch_slots = scratch_slots(object);
 	object->load_config.stack_padding = kernel->stack_padding;
 	bpf_object__for_each_map(map, object->handle)
 		adapt_map(object, map, kernel);
@@ -323,74 +323,4 @@ int object_adapt(struct object *object, const struct kernel *kernel)
 	if (err || object->types_fd < 0)
 		return err;
 	return core_types_write(object->types_fd, kernel->btf, bpf_object__btf(object->handle));
-}
-
-static int explain_refusal(const struct object *object, int err)
-{
-	const char *name = bpf_object__name(object->handle);
-
-	if (err == EPERM)
-		return with_fix(
-			fail(EPERM,
-			     "the kernel refuses BPF to this process, despite its capabilities"),
-			"check for a seccomp filter or a security module; before Linux 5.11, also ulimit -l");
-	if (err == ENOSYS)
-		return with_fix(fail(ENOSYS, "this kernel or sandbox has no bpf() system call"),
-				"use a kernel built with CONFIG_BPF_SYSCALL=y");
-	if (err == ENOMEM)
-		return with_fix(
-			fail(ENOMEM, "the kernel has no memory for the maps of %s", name),
-			"lower --buffer-size or --map-size, or raise this cgroup's memory limit");
-	return with_fix(
-		fail(EINVAL, "the kernel rejected the BPF programs of %s: %s", name,
-		     errno_text(err)),
-		"run it with --debug for the verifier's log; a kernel in lockdown does this too");
-}
-
-static int find_shared(const struct shared_maps *shared, const char *map)
-{
-	const int *fd = dict_get(&shared->fds, map, strlen(map));
-
-	return fd ? *fd : -1;
-}
-
-int shared_map_fd(const struct shared_maps *shared, struct map_name map)
-{
-	return find_shared(shared, map.text);
-}
-
-int object_load(struct object *object, struct shared_maps *shared)
-{
-	struct bpf_map *map;
-	int err = object_check_names(object);
-
-	if (err)
-		return err;
-	bpf_object__for_each_map(map, object->handle) {
-		int fd = find_shared(shared, bpf_map__name(map));
-
-		if (fd >= 0 && bpf_map__reuse_fd(map, fd))
-			return fail_errno("cannot share the map %s", bpf_map__name(map));
-	}
-	err = bpf_object__load(object->handle);
-	file_close_if_open(&object->types_fd);
-	if (err)
-		return explain_refusal(object, -err);
-	bpf_object__for_each_map(map, object->handle) {
-		const char *name = bpf_map__name(map);
-
-		if (is_shared(map) && bpf_map__autocreate(map) && find_shared(shared, name) < 0)
-			*(int *)dict_put(&shared->fds, name, strlen(name), sizeof(int)) =
-				fcntl(bpf_map__fd(map), F_DUPFD_CLOEXEC, 0);
-	}
-	return 0;
-}
-
-void shared_maps_close(struct shared_maps *shared)
-{
-	const int *fd;
-
-	dict_for_each(fd, &shared->fds)
-		close(*fd);
-	dict_free(&shared->fds);
 }

@@ -18,6 +18,7 @@
 #define WAKEUP_BYTES_MAX (1 << 20)
 #define CPUS_PER_SHARE 8
 #define SHARES_MAX 8
+#define SMALL_SHARES_MAX 2
 #define SCALED_BYTES_MAX (32 << 20)
 
 u32 ring_possible_cpus(void)
@@ -25,11 +26,12 @@ u32 ring_possible_cpus(void)
 	return MAX(libbpf_num_possible_cpus(), 1);
 }
 
-u64 ring_size_for_cpus(u64 bytes)
+u64 ring_size_for_cpus(const struct object *object, u64 bytes)
 {
 	u64 shares = (ring_possible_cpus() + CPUS_PER_SHARE - 1) / CPUS_PER_SHARE;
 
-	return MAX(bytes, MIN(bytes * MIN(shares, SHARES_MAX), SCALED_BYTES_MAX));
+	shares = MIN(shares, object->small_rings ? SMALL_SHARES_MAX : SHARES_MAX);
+	return MAX(bytes, MIN(bytes * shares, SCALED_BYTES_MAX));
 }
 
 void ring_configure(struct object *object, struct map_name map, u64 bytes)

@@ -14,11 +14,13 @@ struct ring {
 
 /* The usual size on a small machine. */
 #define RING_BYTES (4 << 20)
+/* For a tool whose options leave it no events to send. */
+#define RING_BYTES_MIN 4096
 
 /* One more than the highest number that a CPU can have. */
 u32 ring_possible_cpus(void);
 /* Scales up a size that suits 8 CPUs. The budget for maps may take some of that back. */
-u64 ring_size_for_cpus(u64 bytes);
+u64 ring_size_for_cpus(const struct object *object, u64 bytes);
 /* Sizes the object's ring buffer. `bytes` is rounded up to a power of two. */
 void ring_configure(struct object *object, struct map_name map, u64 bytes);
 /*

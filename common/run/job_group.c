@@ -75,6 +75,11 @@ void job_cap_maps(struct job *job, u32 entries)
 	job->run->options.map_cap = entries;
 }
 
+void job_keep_rings_small(struct job *job)
+{
+	job->run->options.small_rings = true;
+}
+
 void job_tell(struct job *job, const char *format, ...)
 {
 	char text[1024];

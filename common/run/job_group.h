@@ -42,6 +42,9 @@ void job_set_child_interval(struct job *job, u64 child_interval);
 void job_be_quiet(struct job *job);
 /* When preparing: its jobs' tables get at most so many entries, unless the user says. */
 void job_cap_maps(struct job *job, u32 entries);
+/* When preparing: its jobs are many and their events few, so their ring buffers grow little with
+ * the CPUs. */
+void job_keep_rings_small(struct job *job);
 /* Tells the user all the same, unless stderr is full. It is not in the summary. */
 void job_tell(struct job *job, const char *format, ...) PRINTF_LIKE(2);
 /* Moves the run's notes to the end of `notes`, so that they can be made again. */

@@ -6,7 +6,7 @@ static int configure(struct job *job)
 {
 	ring_configure(&job->object, MAP_events,
 		       job->run->options.buffer_size
-			       ?: ring_size_for_cpus(job->buffer_size ?: RING_BYTES));
+			       ?: ring_size_for_cpus(&job->object, job->buffer_size ?: RING_BYTES));
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 
 #include "bpf/abi/id_prefilter.h"
 #include "common/loader/map_budget.h"
+#include "common/run/job_group.h"
 #include "common/sys/fds.h"
 #include "common/sys/host.h"
 
@@ -60,7 +61,7 @@ static void raise_limits(struct inheritance *inheritance)
 enum step {
 	STEP_OPEN,
 	STEP_ADAPT,
-	STEP_LOAD,
+	STEP_FIT,
 	STEP_ATTACH
 };
 
@@ -92,6 +93,7 @@ static int open_object(struct job *job)
 	if (err)
 		return err;
 	scope_apply(&job->run->scope, &job->object);
+	job->object.small_rings = job->run->options.small_rings;
 	if (job->whole_host)
 		job->object.load_config.scope = (struct scope_config){};
 	if (job->run->options.map_size)
@@ -110,13 +112,13 @@ static int advance_object(struct job *job, size_t step)
 		return open_object(job);
 	case STEP_ADAPT:
 		return object_adapt(&job->object, &job->run->kernel);
-	case STEP_LOAD:
+	case STEP_FIT:
 		if (job->object.load_config.unlisted)
 			job_note(
 				job,
 				"a kernel without its own BTF cannot list tasks, so waits and calls that span the start or the end are missed, as are older sockets' owners and older processes' libraries");
 		object_fit_budget(&job->object, job->run->options.buffer_size);
-		return object_load(&job->object, &job->run->shared);
+		return 0;
 	default:
 		return object_attach(&job->object);
 	}
@@ -152,6 +154,28 @@ static int configure(struct run *run)
 	return err;
 }
 
+static int drop_unloaded(struct object *object, int err)
+{
+	return job_drop_if_failed((void *)((char *)object - offsetof(struct job, object)), err);
+}
+
+static int load(struct run *run)
+{
+	VEC(struct object *) objects = {};
+	int err = run_each(run, advance_object, STEP_FIT);
+
+	vec_for_each(job, &run->jobs)
+		if (job_is_tracing(*job))
+			vec_push(&objects, &(*job)->object);
+	/* Logs from several threads would be mixed. */
+	err = err
+		      ?: objects_load(&(struct load_request){
+				 objects.at, objects.len, &run->shared, drop_unloaded,
+				 .one_at_a_time = run->options.debug });
+	vec_free(&objects);
+	return err;
+}
+
 static int attach(struct run *run)
 {
 	int err;
@@ -159,7 +183,9 @@ static int attach(struct run *run)
 	/* The kernel's BTF is read several times, and fresh pages for each copy are slow. */
 	mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_MAX);
 	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_BLOCK_MAX);
-	err = configure(run) ?: run_each(run, advance_object, STEP_LOAD);
+	/* An arena for each loading thread would stay for the whole run. */
+	mallopt(M_ARENA_MAX, 1);
+	err = configure(run) ?: load(run);
 	if (!err && run_has_objects(run))
 		err = scope_start(&run->scope, &run->shared);
 	else

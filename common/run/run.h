@@ -17,7 +17,7 @@ struct run_options {
 	u64 buffer_size;
 	u32 map_size, map_cap;
 	const char *btf;
-	bool debug;
+	bool debug, small_rings;
 };
 
 struct run {

@@ -125,7 +125,7 @@ static enum reporting reporting_of(const struct job *job)
 static int configure(struct job *job)
 {
 	struct run *run = job->run;
-	u64 ring_size = job->tool->event ? 0 : ring_size_for_cpus(job->buffer_size);
+	u64 ring_size = job->tool->event ? 0 : ring_size_for_cpus(&job->object, job->buffer_size);
 
 	if (!has_tracer(job))
 		return 0;

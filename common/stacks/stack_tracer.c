@@ -67,7 +67,9 @@ int stack_tracer_configure(struct stack_tracer *tracer, struct object *object,
 
 	ring_configure(
 		object, MAP_shared_stack_ring,
-		ring_size ?: ring_size_for_cpus(RING_BYTES * (config.mode == UNWIND_COPY ? 2 : 1)));
+		ring_size
+			?: ring_size_for_cpus(object,
+					      RING_BYTES * (config.mode == UNWIND_COPY ? 2 : 1)));
 	object_grow_values(object, MAP_capture_scratch,
 			   FRAMES_PER_DEPTH * config.depth * sizeof(struct raw_frame));
 	if (!config.user && !config.kernel)

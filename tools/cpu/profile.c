@@ -131,8 +131,10 @@ static int configure(struct job *job)
 	}
 	if (job_streams_stacks(job))
 		job->view.sample_type = state->sampler.event->name;
-	if (!state->config.wall)
+	if (!state->config.wall) {
 		object_drop_task_state(&job->object, MAP_waits_storage);
+		job->object.load_config.scratch_slots = 1;
+	}
 	state->sampler.program = PROG_sample;
 	return object_configure(&job->object, &state->config);
 }

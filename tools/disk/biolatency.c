@@ -82,6 +82,8 @@ static int prepare(struct job *job)
 	state->has_op = state->per_op || state->per_flags;
 	job->keyed = config->per_disk || state->has_op;
 	job->view.has_extra_table = config->slowest;
+	if (!config->slowest)
+		job->buffer_size = RING_BYTES_MIN;
 	return 0;
 }
 
@@ -93,6 +95,8 @@ static int configure(struct job *job)
 		state->config.flags_mask = block_named_bits(&state->requests.names);
 	else if (state->per_op)
 		state->config.flags_mask = BLOCK_OP_MASK;
+	if (!state->config.slowest)
+		object_resize(&job->object, MAP_event_buffer_scratch, 0);
 	return object_configure(&job->object, &state->config);
 }
 

@@ -8,7 +8,6 @@
 #include "tools/probe/lib/aggregate.h"
 
 #define KEY_HEAD_SIZE (sizeof(struct expr_record) - offsetof(struct expr_record, slot))
-#define SMALLEST_RING 4096
 
 struct state {
 	struct probes probes;
@@ -160,7 +159,7 @@ static int prepare(struct job *job)
 	job_take_stacks(job, aggregate->user_stack, aggregate->kernel_stack);
 	job->view.style.offsets = state->offsets;
 	if (state->config.summarises) {
-		job->buffer_size = SMALLEST_RING;
+		job->buffer_size = RING_BYTES_MIN;
 		job->view.timestamp = state->clock;
 	}
 	return err;

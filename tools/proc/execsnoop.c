@@ -87,6 +87,12 @@ static int configure(struct job *job)
 
 	job->has_other_filter = state->name.given || state->line.given;
 	object_enable(&job->object, PROG_failed, state->failures);
+	/* Their arguments are copied one by one, and the verifier cannot relate an offset to a
+	 * length. */
+	if (state->failures)
+		object_grow_values(&job->object, MAP_event_buffer_scratch, EXEC_ARGS_SIZE);
+	else
+		job->object.load_config.scratch_slots = 1;
 	return object_select_syscalls(&job->object, calls)
 		       ?: object_configure(&job->object, &config);
 }

@@ -140,6 +140,8 @@ static int configure(struct job *job)
 	object_enable(&job->object, PROG_exited, !state->config.only_failed);
 	if (!state->config.timed)
 		object_drop_task_state(&job->object, MAP_stopwatch_storage);
+	if (state->config.per_process)
+		object_drop_map(&job->object, MAP_totals_by_cpu);
 	job_skip_self(job);
 	return object_set_constants(&job->object, RODATA_syscalls, filter, sizeof(*filter))
 		       ?: object_configure(&job->object, &state->config);
@@ -183,8 +185,11 @@ static int report(struct job *job)
 	struct state *state = job->state;
 	struct common_counts common = {};
 	const struct syscall_counts *sum;
-	int err = generation_take_totals(&job->object, job->generation, &common)
-			  ?: generation_take(&job->object, MAP_table_keyed, job->generation, take_entry, job)
+	int err = state->config.per_process
+			  ? 0
+			  : generation_take_totals(&job->object, job->generation, &common);
+
+	err = err ?: generation_take(&job->object, MAP_table_keyed, job->generation, take_entry, job)
 			  ?: generation_take(&job->object, MAP_table_reserve, job->generation, take_entry, job)
 			  ?: generation_take_other(&job->object, job->generation, take_entry, job);
 

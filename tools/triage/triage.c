@@ -39,6 +39,7 @@ static int prepare(struct job *job)
 	if (options.interval)
 		return with_fix(fail(EUSAGE, "triage writes one report, so it has no --interval"),
 				"use --duration");
+	job_keep_rings_small(job);
 	triage->job = job;
 	err = sources_add_jobs(triage, options.format == FORMAT_HTML);
 	if (err)
