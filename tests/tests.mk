@@ -15,7 +15,7 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
 WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
 HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools two-sinks many-notes made-page parts flight lacked-name resolve check-types types.bpf.o)
 
-.PHONY: deps check test test-all test-programs arm64-programs unit live sanitized guest arm64 lint toolchains kernels incidents bench fuzz
+.PHONY: deps check test test-all test-programs arm64-programs unit live sanitized guest arm64 lint toolchains kernels incidents bench record-instructions fuzz
 
 deps:
 	@tests/install-packages build
@@ -66,6 +66,10 @@ bench:
 	@tests/install-packages build bench
 	@$(MAKE) --no-print-directory -j$(shell nproc) all $(BUILD)/tests/work $(BUILD)/tests/graphed
 	@tests/bench/bench.py $(BUILD) $(BENCH)
+
+record-instructions: all $(BUILD)/tests/work
+	tests/bench/count-instructions $(BUILD) >$(BUILD)/instructions.txt
+	cp $(BUILD)/instructions.txt tests/bench/
 
 fuzz: $(FUZZ_TARGETS:%=fuzz-%)
 

@@ -20,7 +20,7 @@ struct request_config {
 	struct cgroup_hierarchy hierarchy;
 	bool follows_owners; /* for the scope, for queue times, or to name them */
 	bool follows_bios;   /* a disk that takes no requests may be wanted */
-	bool names_owners, with_partitions, with_pattern;
+	bool names_owners, without_cgroups, with_partitions, with_pattern;
 };
 
 /* Who an I/O is for: its submitter, or for writeback the task that dirtied the pages. */

@@ -22,10 +22,10 @@ static __always_inline void task_hist_add(struct task_struct *task, u64 value)
 	if (split.per_thread) {
 		key.pid = task_pid(task);
 		key.tid = task_tid(task);
-		task_comm(task, key.comm);
+		typed_task_comm(task, key.comm);
 	} else if (split.per_process) {
 		key.pid = task_pid(task);
-		task_comm(KREAD(task, group_leader), key.comm);
+		typed_task_comm(KREAD(task, group_leader), key.comm);
 	}
 	if (split.per_namespace) {
 		struct upid *own = task_own_upid(task);
@@ -33,6 +33,6 @@ static __always_inline void task_hist_add(struct task_struct *task, u64 value)
 		key.pidns = BPF_CORE_READ(own, ns, ns.inum);
 	}
 	if (split.per_cgroup)
-		key.cgroup = cgroup_id(task_cgroup(task, &split.hierarchy));
+		key.cgroup = task_cgroup_id(task, &split.hierarchy);
 	hist_add_keyed(&key, value);
 }

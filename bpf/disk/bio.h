@@ -72,7 +72,7 @@ int bio_queued(u64 *ctx)
 
 	if (!window.open || !bio_stays_bio(bio))
 		return 0;
-	disk = bio_target(bio).disk;
+	disk = bio_disk(bio);
 	inflight = bpf_map_lookup_elem(&inflight_requests, &address);
 	if (inflight && inflight->since && inflight->chained && inflight->disk == (u64)disk) {
 		inflight->chained = false;

@@ -36,6 +36,16 @@ static __always_inline struct block_target bio_target(struct bio *bio)
 	return (struct block_target){ BPF_CORE_READ(old, bi_disk), BPF_CORE_READ(old, bi_partno) };
 }
 
+/* For a tracepoint's argument. The result is typed if that is. */
+static __always_inline struct gendisk *bio_disk(struct bio *bio)
+{
+	struct bio___bdev *new = (void *)bio;
+
+	if (bpf_core_field_exists(new->bi_bdev))
+		return KREAD(new, bi_bdev, bd_disk);
+	return bio_target(bio).disk;
+}
+
 GLOBAL u32 partition_at(u64 disk_address, u64 sector)
 {
 	struct gendisk___table *disk = (void *)disk_address;

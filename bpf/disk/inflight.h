@@ -36,6 +36,7 @@ static __always_inline void read_disk_name(char name[DISK_NAME_SIZE], u64 addres
 	bpf_core_read_str(name, DISK_NAME_SIZE, &disk->disk_name);
 }
 
+/* Most names fit a word, which takes no helper to read from a typed pointer. */
 static __always_inline bool disk_is_wanted(struct gendisk *disk)
 {
 	const volatile u64 *wanted = (const volatile u64 *)requests.disk;
@@ -43,19 +44,11 @@ static __always_inline bool disk_is_wanted(struct gendisk *disk)
 
 	if (!requests.disk[0])
 		return disk;
+	if (load_config.typed_tasks && !requests.disk[7])
+		return disk && text_starts_as(*(u64 *)disk->disk_name, wanted[0]);
 	read_disk_name((char *)name, (u64)disk);
 	return name[0] == wanted[0] && name[1] == wanted[1] && name[2] == wanted[2] &&
 	       name[3] == wanted[3];
-}
-
-/* The same for a typed pointer. Most names fit a word, which takes no helper to read. */
-static __always_inline bool request_disk_is_wanted(struct gendisk *disk)
-{
-	u64 wanted = *(const volatile u64 *)requests.disk;
-
-	if (load_config.typed_tasks && requests.disk[0] && !requests.disk[7])
-		return disk && text_starts_as(*(u64 *)disk->disk_name, wanted);
-	return disk_is_wanted(disk);
 }
 
 static __always_inline struct inflight_request *inflight_at(u64 address)

@@ -29,7 +29,7 @@ static __always_inline bool is_counted_as_bio(struct gendisk *disk, u32 flags)
 static __always_inline int note_submitter(void *ctx, struct bio *bio, u32 cpu_slot)
 {
 	struct submission submission = { .sector = KREAD(bio, bi_iter.bi_sector) }, *earlier;
-	struct gendisk *disk = bio_target(bio).disk;
+	struct gendisk *disk = bio_disk(bio);
 	u64 address = (u64)bio;
 	bool is_ours;
 
@@ -107,7 +107,7 @@ int request_issued(u64 *ctx)
 			count_bio_attempts(request, false);
 		return 0;
 	}
-	if (!request_disk_is_wanted(disk))
+	if (!disk_is_wanted(disk))
 		return 0;
 	inflight = bpf_map_lookup_elem(&inflight_requests, &address);
 	if (request_was_issued(request)) {

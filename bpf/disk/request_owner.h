@@ -51,8 +51,8 @@ static __always_inline int note_dirtier(struct page *folio)
 
 	dirtier.pid = task_pid(task);
 	dirtier.tid = task_tid(task);
-	task_comm(task, dirtier.comm);
-	dirtier.cgroup = cgroup_id(task_cgroup(task, &requests.hierarchy));
+	typed_task_comm(task, dirtier.comm);
+	dirtier.cgroup = task_cgroup_id(task, &requests.hierarchy);
 	map_store(&dirtiers, &chunk, &dirtier);
 	return 0;
 }
@@ -157,8 +157,9 @@ static __always_inline bool find_owner(struct io_owner *owner, struct bio *bio)
 	if (requests.names_owners) {
 		owner->task.pid = task_pid(task);
 		owner->task.tid = task_tid(task);
-		task_comm(task, owner->task.comm);
-		owner->cgroup = cgroup_id(task_cgroup(task, &requests.hierarchy));
+		typed_task_comm(task, owner->task.comm);
+		if (!requests.without_cgroups)
+			owner->cgroup = task_cgroup_id(task, &requests.hierarchy);
 	}
 	return true;
 }

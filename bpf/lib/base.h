@@ -78,10 +78,16 @@ static __always_inline u64 at_most(u64 value, u64 limit)
 	return value;
 }
 
+/* 0 if a word of text has no NUL; else its lowest bit is in the first. */
+static __always_inline u64 text_nuls(u64 word)
+{
+	return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+}
+
 /* The bytes of a word of text up to its first NUL, that included. */
 static __always_inline u64 text_mask(u64 word)
 {
-	u64 nuls = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+	u64 nuls = text_nuls(word);
 
 	return nuls ^ (nuls - 1);
 }

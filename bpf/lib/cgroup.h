@@ -62,6 +62,15 @@ static __always_inline u64 cgroup_id(struct cgroup *cgroup)
 	return BPF_CORE_READ(cgroup, kn, id);
 }
 
+/* For a typed pointer. */
+static __always_inline u64 task_cgroup_id(struct task_struct *task,
+					  const volatile struct cgroup_hierarchy *hierarchy)
+{
+	if (hierarchy->controller == HIERARCHY_V2)
+		return KREAD(task, cgroups, dfl_cgrp, kn, id);
+	return cgroup_id(task_cgroup(task, hierarchy));
+}
+
 static __always_inline u64 memcg_id(struct mem_cgroup___memcg *memcg)
 {
 	/* `css` is its first member. */

@@ -47,6 +47,9 @@ static __always_inline bool prefilter_passes(const volatile struct id_prefilter 
 static __always_inline bool scope_lists(void *map, const volatile struct id_prefilter *prefilter,
 					u32 id)
 {
+	/* A list of one never changes: the trace ends with that process. */
+	if (prefilter->lowest == ~prefilter->below_top)
+		return id == prefilter->lowest;
 	return prefilter_passes(prefilter, id) && bpf_map_lookup_elem(map, &id);
 }
 

@@ -64,7 +64,7 @@ static __always_inline struct sock *any_socket_of_file(struct file *file)
 		return NULL;
 	socket = BPF_CORE_READ(file, private_data);
 	sk = BPF_CORE_READ(socket, sk);
-	if (socket_is_inet(sk) && BPF_CORE_READ(sk, sk_protocol) == IPPROTO_MPTCP)
+	if (BPF_CORE_READ(sk, sk_protocol) == IPPROTO_MPTCP && socket_is_inet(sk))
 		return oldest_subflow((void *)sk);
 	return sk;
 }

@@ -77,6 +77,21 @@ static __always_inline void task_comm(struct task_struct *task, char comm[COMM_S
 	bpf_core_read_str(comm, COMM_SIZE, &task->comm);
 }
 
+/* The same without a helper, for a typed pointer and a `comm` that is aligned to 8 bytes. */
+static __always_inline void typed_task_comm(struct task_struct *task, char comm[COMM_SIZE])
+{
+	u64 *words = (u64 *)comm, first, second;
+
+	if (!load_config.typed_tasks) {
+		task_comm(task, comm);
+		return;
+	}
+	first = ((u64 *)task->comm)[0];
+	second = ((u64 *)task->comm)[1];
+	words[0] = first & text_mask(first);
+	words[1] = text_nuls(first) ? 0 : second & text_mask(second) & ~0ULL >> 8;
+}
+
 static __always_inline bool task_is_idle(struct task_struct *task)
 {
 	return !KREAD(task, pid);

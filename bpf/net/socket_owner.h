@@ -13,6 +13,8 @@
 
 #define SEEDED_QUEUE_MAX 1024
 #define UNKNOWN_UID (~0U)
+/* For set_owner(), which reads the clock only for a task in the scope. */
+#define BORN_NOW (~0ULL)
 
 enum claim {
 	CLAIM_INHERITED, /* from its listener */
@@ -101,7 +103,9 @@ static __always_inline void forget_owner(const struct sock *sk)
 {
 	u64 key = (u64)sk;
 
-	bpf_map_delete_elem(&shared_owners, &key);
+	/* Deleting takes a lock, even for a key that is absent, as most are under a scope. */
+	if (!load_config.scope.narrowed || find_owner(sk))
+		bpf_map_delete_elem(&shared_owners, &key);
 	socket_set_remove(&shared_ownerless, sk);
 }
 
@@ -117,10 +121,12 @@ static __always_inline void set_owner(const struct sock *sk, struct task_struct 
 			socket_set_remove(&shared_ownerless, sk);
 		return;
 	}
+	if (born == BORN_NOW)
+		owner.born = bpf_ktime_get_ns();
 	owner.pid = task_pid(task);
 	owner.tid = task_tid(task);
 	owner.uid = task_uid(task);
-	task_comm(task, owner.comm);
+	typed_task_comm(task, owner.comm);
 	if (old)
 		*old = owner;
 	else
@@ -161,12 +167,12 @@ GLOBAL int spread_owner(u64 oldest)
 }
 
 /* The path manager makes a subflow in a worker or an interrupt. False if it is not such a one. */
-static __always_inline bool own_joining_subflow(const struct sock *sk, u64 born)
+static __always_inline bool own_joining_subflow(const struct sock *sk, bool is_new)
 {
 	struct sock *joined = joined_subflow(sk);
 
 	if (joined)
-		copy_owner(address_of(sk), (u64)joined, born);
+		copy_owner(address_of(sk), (u64)joined, is_new ? bpf_ktime_get_ns() : 0);
 	return joined;
 }
 
@@ -189,10 +195,8 @@ static __always_inline bool is_closed_by_holder(const struct sock *sk, struct ta
 
 static __always_inline void own_connecting(const struct sock *sk)
 {
-	u64 now = bpf_ktime_get_ns();
-
-	if (!own_joining_subflow(sk, now))
-		set_owner(sk, current_task(), find_owner(sk), now, CLAIM_MADE);
+	if (!own_joining_subflow(sk, true))
+		set_owner(sk, current_task(), find_owner(sk), BORN_NOW, CLAIM_MADE);
 }
 
 static __always_inline void own_accepted(const struct sock *sk)
@@ -237,11 +241,11 @@ int BPF_PROG(owners_follow, const struct sock *sk, int from, int to)
 	if (from == STATE_LISTEN && to == STATE_SYN_RECV) {
 		inherit_owner(sk, socket_parent(sk), bpf_ktime_get_ns());
 	} else if (from == STATE_SYN_RECV && to == STATE_ESTABLISHED) {
-		own_joining_subflow(sk, 0);
+		own_joining_subflow(sk, false);
 	} else if (to == STATE_SYN_SENT) {
 		own_connecting(sk);
 	} else if (to == STATE_LISTEN && !listens_for_path_manager(sk)) {
-		set_owner(sk, current_task(), find_owner(sk), bpf_ktime_get_ns(), CLAIM_MADE);
+		set_owner(sk, current_task(), find_owner(sk), BORN_NOW, CLAIM_MADE);
 	} else if (to == STATE_FIN_WAIT1 || to == STATE_LAST_ACK) {
 		/* Only a close or shutdown leads here. It reveals who accepted through io_uring. */
 		task = current_task();

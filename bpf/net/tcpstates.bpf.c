@@ -37,7 +37,7 @@ int BPF_PROG(changed, const struct sock *sk, int from, int to)
 		return 0;
 	if (!socket_owner(&owner, sk)) {
 		/* It may have left the scope by being accepted. */
-		if (to == STATE_CLOSE)
+		if (to == STATE_CLOSE && bpf_map_lookup_elem(&stays, &event.socket))
 			bpf_map_delete_elem(&stays, &event.socket);
 		return 0;
 	}

@@ -117,9 +117,11 @@ int read_meters_required(struct bpf_iter__task_file *ctx)
 static __always_inline int forget(const struct sock *sk)
 {
 	u64 key = (u64)sk;
+	struct meter *meter = bpf_map_lookup_elem(&meters, &key);
 
-	count_left_over(bpf_map_lookup_elem(&meters, &key));
-	bpf_map_delete_elem(&meters, &key);
+	count_left_over(meter);
+	if (meter)
+		bpf_map_delete_elem(&meters, &key);
 	socket_set_remove(&unmetered, sk);
 	return 0;
 }

@@ -41,7 +41,7 @@ INTERRUPT = CONNECTION._replace(event="program run", count=0)
 
 UNSCOPED = {"hardirqs", "runqlen", "softirqs", "softirqslower", "wqlat"}
 # These have a part of their own, or trace nothing.
-ELSEWHERE = {"triage", "export", "tplist", "limits", "sockq", "waitchain", "timeline"}
+ELSEWHERE = {"triage", "export", "tplist", "limits", "sockq", "waitchain", "timeline", "recorder"}
 
 ENTRIES = [
     Entry("runqlat", SWITCH, "runqlat -p {pid}"),

@@ -57,13 +57,18 @@ def cost_of(load: Load, target: Gated, tracer: Tracer) -> Cost:
     return Cost(kernel / events, (kernel + cpu_ns(tracer.pid) - user_before) / events, runs)
 
 
-def per_run(load: Load, pid: int) -> float:
-    """The mean time of a process's programs while a bystander runs the load."""
+def bystander_cost(load: Load, pid: int) -> tuple[int, int]:
+    """The nanoseconds and the runs of a process's programs while a bystander runs the load."""
     with prepare(load) as bystander:
         before = program_totals(pid)
         bystander.run()
         after = program_totals(pid)
-    return (after[0] - before[0]) / (after[1] - before[1]) if after[1] - before[1] >= 100 else 0
+    return after[0] - before[0], after[1] - before[1]
+
+
+def per_run(load: Load, pid: int) -> float:
+    ns, runs = bystander_cost(load, pid)
+    return ns / runs if runs >= 100 else 0
 
 
 def start_ours(entry: Entry, values: dict[str, object]) -> Tracer:
@@ -98,7 +103,7 @@ def find_peer(entry: Entry) -> tuple[str, Start | None]:
 def measure(entry: Entry) -> None:
     peer_title, start_peer = find_peer(entry)
     has_outside = "{disk}" not in entry.command and entry.command.split()[0] not in UNSCOPED
-    ours, peers, outside, empty, ready, resident = [], [], [], [], [], []
+    ours, peers, floors, outside, empty, ready, resident = [], [], [], [], [], [], []
     for _ in range(ROUNDS):
         with in_scope(entry.load, lambda values: start_ours(entry, values)) as (target, tracer):
             ready.append(tracer.ready_seconds * 1000)
@@ -114,6 +119,9 @@ def measure(entry: Entry) -> None:
         if start_peer:
             with in_scope(entry.load, start_peer) as (target, tracer):
                 peers.append(cost_of(entry.load, target, tracer))
+            if hooks and entry.load.count:
+                with empty_programs(hooks):
+                    floors.append(bystander_cost(entry.load, os.getpid())[0] / entry.load.count)
     if peers and not all(cost.runs for cost in peers):
         peer_title, peers = "its peer sees none of these", []
     mine, theirs = [cost.kernel_ns for cost in ours], [cost.kernel_ns for cost in peers]
@@ -121,6 +129,7 @@ def measure(entry: Entry) -> None:
     row(f"`{name}`", entry.load.event, f"{median(mine):,.0f}",
         f"{median(theirs):,.0f}, {peer_title}" if peers else peer_title,
         ratios(mine, theirs) if peers else "",
+        f"{median(a / b for a, b in zip(floors, theirs)):.2f}" if peers and floors else "",
         f"{median(a.total_ns / b.total_ns for a, b in zip(ours, peers)):.2f}" if peers else "",
         ratios(outside, empty) if outside else "", f"{median(ready):.0f}", f"{max(resident):.0f}")
 
@@ -128,7 +137,7 @@ def measure(entry: Entry) -> None:
 missing = set(listed_tools()) - ELSEWHERE - {entry.command.split()[0] for entry in ENTRIES}
 if missing:
     print(f"bench: tests/bench/catalogue.py lacks {', '.join(sorted(missing))}", file=sys.stderr)
-table("Per event", "Tool", "Event", "In kernel, ns", "Peer, ns", "Ratio", "With user space",
+table("Per event", "Tool", "Event", "In kernel, ns", "Peer, ns", "Ratio", "Empty programs", "With user space",
       "Outside the scope, to an empty program", "Ready, ms", "Resident, MB")
 with bpf_stats(), loop_device() as device, own_cgroup() as cgroup, tempfile.TemporaryDirectory() as folder:
     places = {"work": WORK, "device": device, "disk": os.path.basename(device), "cgroup": cgroup}
@@ -137,4 +146,4 @@ with bpf_stats(), loop_device() as device, own_cgroup() as cgroup, tempfile.Temp
             try:
                 measure(each)
             except DoesNotStart as failure:
-                row(f"`{each.command.split()[0]}`", f"does not start: {str(failure).splitlines()[0]}", *[""] * 7)
+                row(f"`{each.command.split()[0]}`", f"does not start: {str(failure).splitlines()[0]}", *[""] * 8)
