@@ -137,8 +137,8 @@ def measure(entry: Entry) -> None:
 missing = set(listed_tools()) - ELSEWHERE - {entry.command.split()[0] for entry in ENTRIES}
 if missing:
     print(f"bench: tests/bench/catalogue.py lacks {', '.join(sorted(missing))}", file=sys.stderr)
-table("Per event", "Tool", "Event", "In kernel, ns", "Peer, ns", "Ratio", "Empty programs", "With user space",
-      "Outside the scope, to an empty program", "Ready, ms", "Resident, MB")
+table("Per event", "Tool", "Event", "In kernel, ns", "Peer, ns", "Ratio", "Empty programs",
+      "With user space", "Outside the scope, to an empty program", "Ready, ms", "Resident, MB")
 with bpf_stats(), loop_device() as device, own_cgroup() as cgroup, tempfile.TemporaryDirectory() as folder:
     places = {"work": WORK, "device": device, "disk": os.path.basename(device), "cgroup": cgroup}
     for each in ENTRIES:

@@ -46,7 +46,8 @@ def measure() -> None:
         for command, load in filter(lambda case: is_chosen(case[0]), CASES):
             with prepare(load, device) as target, prepare(load, device) as bystander:
                 with Ours(*command.format(work=WORK).split(), "--pid", str(target.pid)) as tracer:
-                    row(command.split()[0], load.event, *(per_event(load, each, tracer) for each in (target, bystander)))
+                    counts = [per_event(load, each, tracer) for each in (target, bystander)]
+            row(command.split()[0], load.event, *counts)
 
 
 in_guests(__file__, "6.12", measure)
