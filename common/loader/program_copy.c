@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "common/loader/program_copy.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 #include "common/base/dict.h"
@@ -9,15 +10,24 @@
 
 /* By program. libbpf's callback has no other way to us. */
 static struct dict kept;
+/* That callback runs on the threads of objects_load(). An entry never moves. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct program_code *find(const struct bpf_program *program)
 {
-	return dict_get(&kept, &program, sizeof(void *));
+	struct program_code *code;
+
+	pthread_mutex_lock(&lock);
+	code = dict_get(&kept, &program, sizeof(void *));
+	pthread_mutex_unlock(&lock);
+	return code;
 }
 
 void program_keep(const struct bpf_program *program)
 {
+	pthread_mutex_lock(&lock);
 	dict_put(&kept, &program, sizeof(void *), sizeof(struct program_code));
+	pthread_mutex_unlock(&lock);
 }
 
 void program_relocated(const struct bpf_program *program, const struct bpf_prog_load_opts *options)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Runs an object's sys_enter and sys_exit programs from the functions of the calls that it wants.
- */
+/* Runs an object's sys_enter and sys_exit programs from the wrappers of the calls it wants. */
 #pragma once
 
 #include "common/loader/object.h"

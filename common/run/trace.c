@@ -141,6 +141,10 @@ static int conclude(struct run *run, struct ending *ending)
 			run_warn(
 				run,
 				str_dup("bpflight ran out of file descriptors and could not list the tasks, so what was still waiting or running is missing; raise ulimit -Hn"));
+		if ((*job)->object.wrapper_links.len)
+			job_note(
+				*job,
+				"this ran at fexit, which cannot see a call that seccomp refuses, or one in progress while another tracer attaches to it: BPFLIGHT_AVOID=fentry sees those, at a cost to every system call");
 		run_note_in_flight(*job);
 	}
 	run_output_note_empty(run);

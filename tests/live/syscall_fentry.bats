@@ -29,6 +29,7 @@ same_records() {
 		if [ "$avoid" ]; then on_tracepoint; else run ! on_tracepoint; fi
 		"$WORK" wrapped-calls
 		stop
+		check "note(\"ran at fexit\") == $([ "$avoid" ] && echo false || echo true)"
 		events+=("$(show 'events | map(del(.time, .time_ns, .pid, .tid, .creator_pid, .age_ns))')")
 	done
 	check lossless "${@:2}"

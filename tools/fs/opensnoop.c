@@ -142,8 +142,7 @@ static int configure(struct job *job)
 	job->name_filter = &state->name;
 	state->async.config.ops = ASYNC_OPEN;
 	state->async.config.only_failures = state->config.only_failures;
-	/* Failures include seccomp's refusals, and the unwinder is too large to verify ten times.
-	 */
+	/* Failures include seccomp's refusals, and the unwinder is too large to copy. */
 	if (!state->config.only_failures && !state->callers)
 		job_hook_only_selected_syscalls(job);
 	return err ?: object_configure(&job->object, &state->config);
