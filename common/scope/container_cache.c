@@ -140,9 +140,16 @@ static const struct container_labels *ask_proc(struct container_cache *container
 		u32 hierarchy = strtoul(line, NULL, 10);
 		const char *path = strchr(line, '/');
 
-		for (u32 i = 0; path && i < containers->nr_hierarchies; i++)
-			if (containers->hierarchies[i].mount->hierarchy_id == hierarchy)
-				labels = better(labels, container_labels_of_path(containers, path));
+		for (u32 i = 0; path && i < containers->nr_hierarchies; i++) {
+			const struct cgroup_mount *mount = containers->hierarchies[i].mount;
+			char *name = mount->hierarchy_id == hierarchy
+					     ? cgroup_rooted_name(mount, path)
+					     : NULL;
+
+			if (name)
+				labels = better(labels, container_labels_of_path(containers, name));
+			free(name);
+		}
 	}
 	free(text);
 	return labels;

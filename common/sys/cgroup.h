@@ -16,6 +16,7 @@ struct cgroup_mount {
 	u64 device;
 	u32 hierarchy_id;      /* 0 for v2 */
 	char controllers[128]; /* of a v1 hierarchy: "cpu,cpuacct" or "name=systemd" */
+	char *home; /* the root of our cgroup namespace, if that is below the mount's; else NULL */
 };
 
 /* v2 comes first, then systemd's v1 hierarchy, then the rest. */
@@ -32,6 +33,14 @@ void cgroup_mounts_free(cgroup_mount_vec *mounts);
 int cgroup_check_mounted(const cgroup_mount_vec *mounts);
 /* The hierarchy that has this controller: a v1 one, else v2, else NULL. */
 const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, const char *controller);
+/*
+ * In a cgroup namespace, /proc gives the shortest path from its root, such as /../sibling. This
+ * gives the one by way of the mount's root, which is the name that the cgroup has everywhere else;
+ * to free.
+ */
+char *cgroup_rooted_name(const struct cgroup_mount *mount, const char *name);
+/* From either kind of name; to free. NULL if that cgroup is not under the mount. */
+char *cgroup_directory(const struct cgroup_mount *mount, const char *name);
 
 /* A directory under a mount, or a path as /proc/PID/cgroup shows it. */
 int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/error.h"
 #include "common/base/parse.h"
@@ -29,6 +30,47 @@ static bool identify_v1(struct cgroup_mount *mount, const char *options)
 	return mount->hierarchy_id;
 }
 
+/* Takes each "/.." from the front of a name, and counts them. */
+static int take_steps_up(const char **name)
+{
+	int steps = 0;
+
+	for (; after_prefix(*name, "/../") || streq(*name, "/.."); *name += strlen("/.."))
+		steps++;
+	return steps;
+}
+
+struct home_search {
+	struct cgroup_mount *mount;
+	int depth;
+};
+
+static bool visit_home(void *context, const char *path, u64 id, int depth)
+{
+	struct home_search *search = context;
+	char *pids, *rest;
+	u64 pid;
+
+	if (search->mount->home || depth < search->depth)
+		return !search->mount->home;
+	rest = pids = file_read_text("%s/cgroup.procs", path);
+	for (const char *line; !search->mount->home && (line = strsep(&rest, "\n"));)
+		if (parse_u64(line, &pid) && pid == (u64)getpid())
+			search->mount->home = str_dup(path + strlen(search->mount->path));
+	free(pids);
+	return false;
+}
+
+/* The kernel tells only how deep our namespace's root is. A container's processes are in it. */
+static void find_home(struct cgroup_mount *mount)
+{
+	const char *rest = mount->root;
+	struct home_search search = { mount, take_steps_up(&rest) };
+
+	if (search.depth && !*rest)
+		cgroup_walk(mount->path, visit_home, &search);
+}
+
 static void add_mount(cgroup_mount_vec *mounts, const struct mount *found)
 {
 	struct cgroup_mount mount = {};
@@ -42,6 +84,7 @@ static void add_mount(cgroup_mount_vec *mounts, const struct mount *found)
 	mount.path = str_dup(found->path);
 	mount.root = str_dup(found->root);
 	mount.device = status.st_dev;
+	find_home(&mount);
 	vec_push(mounts, mount);
 }
 
@@ -73,6 +116,7 @@ void cgroup_mounts_free(cgroup_mount_vec *mounts)
 	vec_for_each(mount, mounts) {
 		free(mount->path);
 		free(mount->root);
+		free(mount->home);
 	}
 	vec_free(mounts);
 }
@@ -91,4 +135,26 @@ const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, cons
 		if (list_has(mount->controllers, controller, strlen(controller)))
 			return mount;
 	return mounts->len && !mounts->at[0].hierarchy_id ? &mounts->at[0] : NULL;
+}
+
+char *cgroup_rooted_name(const struct cgroup_mount *mount, const char *name)
+{
+	size_t kept = mount->home ? strlen(mount->home) : 0;
+
+	if (!mount->home)
+		return str_dup(name);
+	for (int steps = take_steps_up(&name); steps && kept; steps--)
+		kept = (const char *)memrchr(mount->home, '/', kept) - mount->home;
+	return str_format("%s%.*s%s", mount->root, (int)kept, mount->home,
+			  streq(name, "/") ? "" : name);
+}
+
+char *cgroup_directory(const struct cgroup_mount *mount, const char *name)
+{
+	char *rooted = cgroup_rooted_name(mount, name);
+	const char *below = streq(mount->root, "/") ? rooted : after_prefix(rooted, mount->root);
+	char *directory = below ? str_format("%s%s", mount->path, below) : NULL;
+
+	free(rooted);
+	return directory;
 }

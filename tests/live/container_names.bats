@@ -26,7 +26,6 @@ NAMES='[.container_name, .pod_name, .pod_namespace]'
 	warned 'did you mean web'
 }
 
-# bats test_tags=scope
 @test "--pod covers a container that starts later, and no other pod" {
 	new_node
 	new_pod test web-0
@@ -83,6 +82,22 @@ NAMES='[.container_name, .pod_name, .pod_namespace]'
 		unshare -m sh -ec 'mount -t tmpfs none /var/log; exec "$@"' -)
 	trace execsnoop --container app -- "${IN_CGROUP[@]}" "$cgroup" /bin/true
 	check "events | map($NAMES) == [[\"app\", \"web-0\", \"shop\"]]"
+}
+
+@test "from a pod's cgroup namespace, limits finds another pod's quota, and its own container" {
+	new_node "$(cpu_mount)"
+	new_pod shop web-0
+	new_pod_container app
+	limit_cpu
+	contained sleep 600
+	new_pod tools probe
+	new_pod_container self
+	contained sleep 600
+	LAUNCHER=("${IN_CGROUP[@]}" "$cgroup" unshare -C "${LAUNCHER[@]}")
+	trace limits --pod web-0 --duration 200ms
+	check "rows | map(select(.resource == \"cpu\") | [.limit, .container_name]) == [[100, \"app\"]]"
+	trace limits --pod probe --duration 200ms
+	check 'rows | map(select(.resource == "descriptors") | .container_name) | unique == ["self"]'
 }
 
 @test "triage, the recorder, limits and export name a throttled container" {

@@ -30,7 +30,9 @@ const char *triage_place_of(struct triage *triage, const char *cgroup)
 
 	if (labels && (labels->container_name || labels->pod_name))
 		return keep(triage, labels->name);
-	return cgroup && *base_name(cgroup) ? base_name(cgroup) : NULL;
+	/* From inside a cgroup namespace, the root is "/../..". */
+	return cgroup && *base_name(cgroup) && !has_suffix(cgroup, "/..") ? base_name(cgroup)
+									  : NULL;
 }
 
 static void add_facts(struct triage *triage, fact_vec *facts)

@@ -34,12 +34,7 @@ static const char *format_cpus(struct snapshot *snapshot, const cpu_set_t *cpus)
 /* To free; NULL if that cgroup is not under the mount. */
 static char *directory_of(const struct cgroup_mount *mount, const char *cgroup)
 {
-	const char *below;
-
-	if (!mount || !cgroup)
-		return NULL;
-	below = streq(mount->root, "/") ? cgroup : after_prefix(cgroup, mount->root);
-	return below ? str_format("%s%s", mount->path, below) : NULL;
+	return mount && cgroup ? cgroup_directory(mount, cgroup) : NULL;
 }
 
 static bool go_up(const struct cgroup_mount *mount, char *directory)

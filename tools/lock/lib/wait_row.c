@@ -150,10 +150,9 @@ static char *filesystem_name(struct describer *describer, u32 device)
 static char *frozen_ancestor(const struct cgroup_mount *mount, const char *cgroup, const char *flag,
 			     const char *setting)
 {
-	const char *inner = streq(mount->root, "/") ? cgroup : after_prefix(cgroup, mount->root);
-	char *directory = str_format("%s%s", mount->path, inner ?: ""), *found = NULL;
+	char *directory = cgroup_directory(mount, cgroup), *found = NULL;
 
-	while (!found && strlen(directory) > strlen(mount->path)) {
+	while (!found && directory && strlen(directory) > strlen(mount->path)) {
 		char *value = file_read_text("%s/%s", directory, flag);
 
 		if (value && streq(value, "1"))

@@ -31,6 +31,22 @@ void survey_find_hierarchies(struct survey *survey)
 		    "no cgroup filesystem is mounted, so cgroups' limits are left out");
 }
 
+static const char *keep_name(struct survey *survey, u32 hierarchy, const char *name)
+{
+	const struct scope *scope = job_scope(survey->job);
+
+	vec_for_each(mount, &scope->mounts) {
+		if (mount->hierarchy_id == hierarchy && mount->home) {
+			char *rooted = cgroup_rooted_name(mount, name);
+
+			name = dict_intern(&survey->texts, rooted);
+			free(rooted);
+			return name;
+		}
+	}
+	return dict_intern(&survey->texts, name);
+}
+
 /* A process is shown in the scope's hierarchy, or else the first in which it is not at the root. */
 void survey_read_membership(struct survey *survey, struct surveyed_process *process)
 {
@@ -44,13 +60,14 @@ void survey_read_membership(struct survey *survey, struct surveyed_process *proc
 
 		if (!path)
 			continue;
-		path = dict_intern(&survey->texts, path);
+		path = keep_name(survey, hierarchy, path);
 		for (int i = 0; i < CONTROLLERS; i++)
 			if (survey->hierarchies[i] &&
 			    survey->hierarchies[i]->hierarchy_id == hierarchy)
 				process->cgroups[i] = path;
 		for (size_t i = 0; i < scope->mounts.len; i++) {
-			size_t rank = 1 + i + (path[1] ? 0 : scope->mounts.len);
+			bool is_root = !path[1] || has_suffix(path, "/..");
+			size_t rank = 1 + i + (is_root ? scope->mounts.len : 0);
 
 			if (&scope->mounts.at[i] == scope->cgroups[0].mount && process->in_scope)
 				rank = 0;
