@@ -17,6 +17,7 @@ make_here() { env -u MAKEFLAGS make -s -C "$ROOT" -o "$BPFLIGHT" -o "$BUILD/NOTI
 	[ "$(ls "$usr/bin")" = bpflight ]
 	for name in execsnoop ext4dist; do "$usr/libexec/bpflight/$name" --help | grep -q "^Usage: bpflight $name"; done
 	grep -q '^ExecStart=/opt/b/bin/bpflight export' "$usr/lib/systemd/system/bpflight-export.service"
+	diff -r "$ROOT/tools/dist/examples" "$usr/share/doc/bpflight/examples"
 	mandoc -T lint -W warning "$usr"/share/man/man1/bpflight*
 	for name in biolatency export report; do
 		mandoc -T ascii "$usr/share/man/man1/bpflight-$name.1" | sed 's/.\x08//g' >page
