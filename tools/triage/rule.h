@@ -32,7 +32,9 @@ struct rule {
 	AREA(io_limits)  \
 	AREA(memory)     \
 	AREA(process)    \
+	AREA(stopped)    \
 	AREA(wait)       \
+	AREA(stuck)      \
 	AREA(socket)     \
 	AREA(network)    \
 	AREA(requests)   \

@@ -1,180 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/*
- * Threads that have work to do and wait: for another process, a lock or the kernel. waitchain's
- * ongoing rows are the waits at the window's end, however old. Its others are samples of locks.
- */
-#include "tools/triage/rule.h"
-
-/* Each is compared with every row. */
-#define CULPRITS_MAX 256
-
-static bool has_lasted(const struct snapshot *snapshot, u64 ns)
-{
-	return is_long(snapshot, ns, STUCK_NS) || window_percent(snapshot, ns) >= STUCK_PERCENT;
-}
-
-static bool is_stop(const char *kind)
-{
-	return text_is_among(kind, LIST("stopped", "traced", "frozen"));
-}
-
-static bool is_stuck(const struct waitchain_row *row)
-{
-	return row->ongoing && row->stuck;
-}
-
-static const char *waiter_name(struct incident *out, const struct waitchain_row *row)
-{
-	return format_process(out, row->pid, row->process_comm, 1);
-}
-
-static void add_victim(const struct snapshot *snapshot, struct incident *out,
-		       const struct waitchain_row *row)
-{
-	finding_victim(snapshot, out, row->pid, row->process_comm, row->cgroup);
-}
-
-/* The threads that are stuck behind a process, or in it if their holder is not known. */
-struct sufferers {
-	u64 threads, cost_ns;
-	bool concern_scope;
-};
-
-static bool is_behind(const struct waitchain_row *row, u64 pid)
-{
-	return is_stuck(row) && (row->root_pid ?: row->pid) == pid && !is_stop(row->kind);
-}
-
-static struct sufferers sufferers_behind(const struct snapshot *snapshot, u64 pid)
-{
-	struct sufferers found = {};
-
-	vec_for_each(row, &snapshot->waitchain) {
-		if (!is_behind(row, pid))
-			continue;
-		found.threads += row->threads;
-		found.cost_ns += row->threads * MIN(row->wait_ns, snapshot->window_ns);
-		found.concern_scope |= row->in_scope || row->holder_in_scope || row->root_in_scope;
-	}
-	return found;
-}
-
-static void add_victims_behind(const struct snapshot *snapshot, struct incident *out, u64 pid)
-{
-	vec_for_each(row, &snapshot->waitchain)
-		if (is_behind(row, pid))
-			add_victim(snapshot, out, row);
-}
-
-static bool is_stopped(const struct waitchain_row *row)
-{
-	return row->ongoing && is_stop(row->kind);
-}
-
-static const char *how_to_resume(struct incident *out, const struct waitchain_row *row)
-{
-	if (text_is(row->kind, "stopped"))
-		return incident_text(out, "kill -CONT %llu resumes it.", row->pid);
-	if (text_is(row->kind, "traced"))
-		return "It runs again when the tracer continues it or detaches.";
-	return "It runs again when its cgroup is thawed.";
-}
-
-/* All that one freezer holds is one incident. */
-static bool stop_together(const struct waitchain_row *a, const struct waitchain_row *b)
-{
-	if (!is_stopped(b) || !text_is(a->kind, b->kind))
-		return false;
-	if (text_is(a->kind, "frozen") && a->object)
-		return text_is(a->object, b->object);
-	return a->pid == b->pid ||
-	       (text_is(a->process_comm, b->process_comm) && text_is(a->cgroup, b->cgroup));
-}
-
-static void report_stop(const struct snapshot *snapshot, struct incident *out,
-			const struct waitchain_row *row, struct sufferers sufferers)
-{
-	bool is_needed = sufferers.threads || row->has_requests;
-	const char *harm = row->has_requests ? " Requests or connections wait for it." : "", *scope;
-
-	if (sufferers.threads)
-		harm = incident_text(out, " It holds up %llu thread%s.", sufferers.threads,
-				     plural(sufferers.threads));
-	add_finding(out, is_needed || row->listens ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-		    MIN(row->wait_ns, snapshot->window_ns) + sufferers.cost_ns, "%s %s",
-		    waiter_name(out, row), row->description);
-	explain(out, "It has not run for %s.%s %s", format_duration(out, row->wait_ns), harm,
-		how_to_resume(out, row));
-	scope = finding_blame_process(snapshot, out, row->pid, row->process_comm, row->cgroup);
-	fact_text(evidence(out), "kind", row->kind);
-	fact_text(evidence(out), "object", row->object);
-	cite(out, row, wait_ns);
-	fact_number(evidence(out), "tracer_pid", row->holder_pid ?: UNKNOWN);
-	add_victims_behind(snapshot, out, row->pid);
-	suggest(out, "waitchain --waiters%s", scope);
-	if (row->listens)
-		suggest(out, "sockq%s", scope);
-}
-
-struct stop {
-	const struct waitchain_row *row;
-	struct sufferers sufferers;
-};
-
-static bool is_more_missed(const struct stop *a, const struct stop *b)
-{
-	return (COMPARE(a->sufferers.threads, b->sufferers.threads) ?:
-		COMPARE(a->row->has_requests, b->row->has_requests) ?:
-		COMPARE(a->row->listens, b->row->listens)) > 0;
-}
-
-/* Under a scope, sockq has only its sockets and their peers. */
-static bool owns_queued_socket(const struct snapshot *snapshot, u64 pid)
-{
-	vec_for_each(socket, &snapshot->sockq)
-		if (socket->pid == pid && (socket->connections || socket->unread_bytes))
-			return true;
-	return false;
-}
-
-/* A job that its user has suspended, or is debugging, harms only those who wait for it. */
-static bool stop_does_harm(const struct snapshot *snapshot, const struct stop *stop)
-{
-	const struct waitchain_row *row = stop->row;
-
-	if (!row->in_scope && !stop->sufferers.concern_scope &&
-	    !owns_queued_socket(snapshot, row->pid))
-		return false;
-	if (stop->sufferers.threads || row->has_requests)
-		return row->wait_ns >= BLOCKED_NS || has_lasted(snapshot, row->wait_ns);
-	return !row->shell_job && has_lasted(snapshot, row->wait_ns);
-}
-
-static void stopped_tasks(const struct snapshot *snapshot, struct incident *out)
-{
-	VEC(struct stop) stops = {};
-	size_t seen = 0;
-
-	vec_for_each(row, &snapshot->waitchain) {
-		struct stop stop = { row }, *known = NULL;
-
-		if (!is_stopped(row))
-			continue;
-		if (seen++ < CULPRITS_MAX)
-			stop.sufferers = sufferers_behind(snapshot, row->pid);
-		if (!stop_does_harm(snapshot, &stop))
-			continue;
-		vec_for_each(each, &stops)
-			known = stop_together(each->row, row) ? each : known;
-		if (known && is_more_missed(&stop, known))
-			*known = stop;
-		else if (!known && stops.len < CULPRITS_MAX)
-			vec_push(&stops, stop);
-	}
-	vec_for_each(stop, &stops)
-		report_stop(snapshot, out, stop->row, stop->sufferers);
-	vec_free(&stops);
-}
+/* Threads that wait for a lock or a reader: one long wait, or many short ones. */
+#include "tools/triage/rule_wait.h"
 
 /*
  * A full pipe is also how a pipeline's slowest stage sets the pace. So a writer is harmed only if
@@ -203,7 +29,7 @@ static bool writes_in_vain(const struct waitchain_row *row)
 /* Waiting long for an answer, a child or a thread is normal. A stop has a rule of its own. */
 static bool is_blocked(const struct waitchain_row *row)
 {
-	if (!is_stuck(row) || is_stop(row->root_kind))
+	if (!wait_is_stuck(row) || wait_is_stop(row->root_kind))
 		return false;
 	return row->deadlock || text_is(row->op, "lock") ||
 	       (text_is(row->op, "write") && writes_in_vain(row));
@@ -213,7 +39,7 @@ static bool stays_blocked(const struct snapshot *snapshot, const struct waitchai
 {
 	return is_blocked(row) && (row->deadlock || row->root_deadlock ||
 				   (is_long(snapshot, row->wait_ns, BLOCKED_NS) &&
-				    has_lasted(snapshot, row->wait_ns)));
+				    wait_has_lasted(snapshot, row->wait_ns)));
 }
 
 static bool is_blocked_by_another(const struct waitchain_row *row)
@@ -307,8 +133,8 @@ static void report_blocked(const struct snapshot *snapshot, struct incident *out
 		sufferers.threads == 1 ? " is" : "s are");
 	scope = finding_blame_process(snapshot, out, culprit.pid, culprit.comm, culprit.cgroup);
 	fact_number(subject(out), "tid", culprit.tid ?: UNKNOWN);
-	add_victim(snapshot, out, row);
-	add_victims_behind(snapshot, out, root);
+	wait_add_victim(snapshot, out, row);
+	wait_add_victims_behind(snapshot, out, root);
 	fact_text(evidence(out), "kind", row->kind);
 	fact_text(evidence(out), "object", row->object);
 	cite(out, row, wait_ns);
@@ -351,7 +177,7 @@ static struct lock_waits lock_waits_of(const struct snapshot *snapshot,
 		if (!row->ongoing)
 			*(row->stuck ? &waits.busy_ns : &waits.idle_ns) += row->wait_ns;
 		else if (text_is(row->op, "lock") &&
-			 (stays_blocked(snapshot, row) || is_stop(row->root_kind)))
+			 (stays_blocked(snapshot, row) || wait_is_stop(row->root_kind)))
 			waits.blocked_ns += row->threads * MIN(row->wait_ns, snapshot->window_ns);
 		if (!row->ongoing && row->stuck &&
 		    (!waits.most || row->wait_ns > waits.most->wait_ns))
@@ -445,74 +271,8 @@ static void lock_contention(const struct snapshot *snapshot, struct incident *ou
 	}
 }
 
-static struct blocked_thread blocked_thread(const struct snapshot *snapshot, u64 tid)
-{
-	vec_for_each(thread, &snapshot->blocked_threads)
-		if (thread->tid == tid)
-			return *thread;
-	return (struct blocked_thread){ tid };
-}
-
-static struct waitchain_row wait_in_kernel(const struct snapshot *snapshot, u64 pid)
-{
-	struct waitchain_row longest = {};
-
-	vec_for_each(row, &snapshot->waitchain)
-		if (row->ongoing && row->pid == pid && row->wait_ns > longest.wait_ns &&
-		    text_is_among(row->kind,
-				  LIST("disk", "kernel", "frozen-filesystem", "frozen", "child")))
-			longest = *row;
-	return longest;
-}
-
-static void report_stuck_task(const struct snapshot *snapshot, struct incident *out,
-			      const struct threadtime_row *row)
-{
-	struct blocked_thread thread = blocked_thread(snapshot, row->blocked_tid);
-	struct waitchain_row wait = wait_in_kernel(snapshot, row->pid);
-	const char *name = format_process(out, row->pid, row->comm, 1), *scope;
-	u64 blocked = MAX(row->blocked_ns, wait.tid == thread.tid ? wait.wait_ns : 0);
-
-	/* Some drivers' threads idle in this state, as does a parent in vfork(). */
-	if ((thread.is_kernel_thread && row->max_disk_ns < row->blocked_ns / 2) ||
-	    text_is(wait.kind, "frozen") ||
-	    (thread.function &&
-	     text_is_among(thread.function, LIST("kernel_clone", "wait_for_vfork_done"))))
-		return;
-	if (text_is(wait.kind, "frozen-filesystem"))
-		add_finding(out, SEVERITY_CRITICAL, row->blocked_ns, "%s %s", name,
-			    wait.description);
-	else
-		add_finding(out, thread.is_kernel_thread ? SEVERITY_WARNING : SEVERITY_CRITICAL,
-			    row->blocked_ns, "%s is stuck in the kernel%s%s", name,
-			    thread.function ? ", in " : "", thread.function ?: "");
-	explain(out, "Its thread %llu has been in uninterruptible sleep for at least %s.",
-		thread.tid, format_duration(out, blocked));
-	scope = finding_blame_process(snapshot, out, row->pid, row->comm, row->cgroup);
-	suggest(out, "offcputime --state 2%s", scope);
-	fact_number(subject(out), "tid", thread.tid);
-	fact_number(evidence(out), "blocked_ns", blocked);
-	fact_text(evidence(out), "function", thread.function);
-	if (wait.object && !text_is(wait.kind, "kernel"))
-		fact_text(evidence(out), "object", wait.object);
-	vec_for_each(each, &snapshot->waitchain)
-		if (is_behind(each, row->pid) && each->pid != row->pid)
-			add_victim(snapshot, out, each);
-}
-
-static void stuck_tasks(const struct snapshot *snapshot, struct incident *out)
-{
-	size_t seen = 0;
-
-	for_each_ranked(row, &snapshot->threadtime, GROUP_BY(pid), blocked_ns, NULL)
-		if (has_lasted(snapshot, row->blocked_ns) && seen++ < CULPRITS_MAX)
-			report_stuck_task(snapshot, out, row);
-}
-
 const struct rule wait_rules[] = {
-	{ "stopped-task", FROM_WAITCHAIN, stopped_tasks },
 	{ "blocked", FROM_WAITCHAIN, blocked },
 	{ "lock-contention", FROM_THREADTIME, lock_contention },
-	{ "stuck-task", FROM_THREADTIME, stuck_tasks },
 	{},
 };
