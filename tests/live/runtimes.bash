@@ -91,13 +91,13 @@ chain_named() {
 }
 
 # agrees_with_oracle FILTER: it and ./oracle each give a list of {name, value}. Sampling shuffles close ranks, so
-# each side's ten hottest must have, on the other, at least half of the share of that one's tenth.
+# each side's ten hottest must have, on the other, half of the share of that one's tenth, or with ORACLE_DIVISOR less.
 agrees_with_oracle() {
 	local sides="def shares: value as \$all | group_by(.name) | map({name: .[0].name, value: (value / \$all)}) | sort_by(-.value);
 		[($1), \$oracle[0]] | map(shares)"
-	jq -rs -L "$ROOT/tests/live" --slurpfile oracle oracle "include \"checks\"; $sides | map(.[:10]) |
-		\"# \(10 - (map(map(.name)) | .[0] - .[1] | length)) of the ten hottest are the same\",
-		(transpose[] | \"# \" + (map(\"\(.value * 1000 | round / 10)% \(.name)\") | join(\" | \")))" "$HERE/out" >&3
+	jq -rs -L "$ROOT/tests/live" --slurpfile oracle oracle "include \"checks\"; $sides | map(from_entries) as \$shares |
+		map(.[:10] | map(.name)) | .[0] + (.[1] - .[0]) | \"# \(20 - length) of the ten hottest are the same; ours, and theirs:\",
+		(.[] as \$name | \"# \(\$shares | map((.[\$name] // 0) * 1000 | round / 10)) \(\$name)\")" "$HERE/out" >&3
 	check --slurpfile oracle oracle "$sides | all(., reverse; .[1] as \$other | (\$other | from_entries) as \$shares |
-		.[0][:10] | all(\$shares[.name] >= \$other[9].value / 2))"
+		.[0][:10] | all(\$shares[.name] >= \$other[9].value / ${ORACLE_DIVISOR:-2}))"
 }
