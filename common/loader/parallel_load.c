@@ -22,8 +22,8 @@
 
 struct load {
 	bool started, done;
-	/* The shared maps that it would create. An object may not be asked while it loads. */
-	VEC(const char *) creates;
+	/* The shared maps that it would create. libbpf's own names do not outlast the load. */
+	string_vec creates;
 };
 
 struct queue {
@@ -196,7 +196,7 @@ int objects_load(const struct load_request *request)
 	for (size_t i = 0; i < request->count; i++)
 		bpf_object__for_each_map(map, request->objects[i]->handle)
 			if (creates_shared(request->shared, map))
-				vec_push(&queue.loads[i].creates, bpf_map__name(map));
+				vec_push(&queue.loads[i].creates, str_dup(bpf_map__name(map)));
 	/* This thread works too, and alone if no other can be made. */
 	while (started + 1 < wanted && !pthread_create(&threads[started], NULL, work, &queue))
 		started++;
@@ -204,7 +204,7 @@ int objects_load(const struct load_request *request)
 	while (started)
 		pthread_join(threads[--started], NULL);
 	for (size_t i = 0; i < request->count; i++)
-		vec_free(&queue.loads[i].creates);
+		strings_free(&queue.loads[i].creates);
 	free(queue.loads);
 	return queue.err;
 }
