@@ -31,6 +31,16 @@ static sigset_t ending_signals(const struct run *run)
 	return set;
 }
 
+void run_block_user_signal(struct run *run)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	if (run->main_job->tool->user_signal)
+		sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, &run->inheritance.blocked);
+}
+
 void run_block_signals(struct run *run)
 {
 	sigset_t set = ending_signals(run);
@@ -39,7 +49,7 @@ void run_block_signals(struct run *run)
 	/* These become errors from write(). Unlike ignoring them, blocking is easy to undo. */
 	sigaddset(&set, SIGPIPE);
 	sigaddset(&set, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &set, &run->inheritance.blocked);
+	sigprocmask(SIG_BLOCK, &set, NULL);
 	/* If our parent ignores it, the kernel would discard the command's status. */
 	signal(SIGCHLD, SIG_DFL);
 }

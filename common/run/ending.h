@@ -15,7 +15,9 @@ struct ending {
 	size_t nr_processes, nr_living;
 };
 
-/* From here on, signals wait for the loop. The command gets the old mask back. */
+/* First of all: a tool that takes SIGUSR1 must not die of one that comes while it loads. */
+void run_block_user_signal(struct run *run);
+/* From here on, the other signals wait for the loop too. The command gets the old mask back. */
 void run_block_signals(struct run *run);
 
 /* Adds to the run's loop. Call ending_close() even if this fails. */

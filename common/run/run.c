@@ -224,8 +224,10 @@ static int end_command(struct run *run, int signal_number)
 int run_execute(struct run *run)
 {
 	char *const *command = run->scope.options.command;
-	int err = prepare(run), signal_number = 0, status;
+	int err, signal_number = 0, status;
 
+	run_block_user_signal(run);
+	err = prepare(run);
 	if (!err && command && (err = launch_find(&run->launch, command))) {
 		error_report(err);
 		return run->launch.status;
