@@ -15,7 +15,7 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz-%)
 WORKLOAD_FLAGS := $(HOST_FLAGS) -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread
 HELPERS := $(addprefix $(BUILD)/tests/,work exec-chain exec-32 two-tools two-sinks many-notes made-page parts flight lacked-name resolve check-types types.bpf.o)
 
-.PHONY: deps check test test-all test-programs arm64-programs unit live sanitized guest arm64 lint toolchains kernels incidents bench record-instructions fuzz
+.PHONY: deps check test test-all test-programs arm64-programs unit live sanitized guest arm64 smp systemd lint toolchains kernels incidents bench record-instructions fuzz
 
 deps:
 	@tests/install-packages build
@@ -29,11 +29,11 @@ BUILD_FOR_ARM64 = $(MAKE) --no-print-directory -j$(shell nproc) ARCH=arm64 BUILD
 
 SUITES_check := unit smoke
 SUITES_test := unit live sanitized guest arm64
-SUITES_test-all := $(SUITES_test)
+SUITES_test-all := $(SUITES_test) smp systemd
 SUITES = $(or $(SUITES_$@),$@)
 
-check test test-all unit live sanitized guest arm64:
-	@tests/install-packages build test
+check test test-all unit live sanitized guest arm64 smp systemd:
+	@tests/install-packages build test $(filter systemd,$(SUITES))
 	@$(MAKE) --no-print-directory -j$(shell nproc) test-programs $(if $(filter sanitized,$(SUITES)),$(BUILD)/sanitized/bpflight)
 	@$(if $(filter arm64,$(SUITES)),$(BUILD_FOR_ARM64) arm64-programs)
 	@BUILD=$(abspath $(BUILD)) GUESTS='$(GUESTS)' DEAL=$(filter test,$@) EXHAUSTIVE=$(filter test-all,$@) tests/run $(SUITES)

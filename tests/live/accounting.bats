@@ -61,6 +61,7 @@ each_adds_up() {
 	[ -z "${failed-}" ]
 }
 
+# bats test_tags=exact
 @test "tcplife, tcpstates and tcpconnect count each loss once" {
 	BY=--tree each_adds_up <<-'END'
 		tcplife;    1 tcp-crowd 20 5; 200;  written; table_full and (events | every(.comm == "work"))
@@ -69,6 +70,7 @@ each_adds_up() {
 	END
 }
 
+# bats test_tags=exact
 @test "the other TCP tools count each loss once, or say that they cannot" {
 	host_only 'this starts many tools'
 	each_adds_up <<-'END'
@@ -90,6 +92,7 @@ each_adds_up() {
 	END
 }
 
+# bats test_tags=exact
 @test "the tools that time a task's calls count each loss once" {
 	each_adds_up <<-'END'
 		fsdist;                       8 repeat read 100; 800; count;           table_full and note("is an estimate")
@@ -98,6 +101,7 @@ each_adds_up() {
 	END
 }
 
+# bats test_tags=exact
 @test "the tools that have only a ring buffer count each loss once" {
 	host_only 'this starts many tools'
 	BY=--tree each_adds_up <<-'END'
@@ -128,6 +132,7 @@ each_adds_up() {
 	END
 }
 
+# bats test_tags=exact
 @test "the scheduler tools count each loss once" {
 	host_only 'this starts many tools'
 	each_adds_up <<-'END'

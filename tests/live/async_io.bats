@@ -63,7 +63,7 @@ routes_are_seen() {
 		"$mine | total(.sum) | part_of(spent(\"target\"))"
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "each file tool sees each kind of io_uring request as its submitter's, and no out-of-scope task" {
 	every_guest
 	routes_are_seen

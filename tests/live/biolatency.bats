@@ -14,6 +14,7 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 		'hists[0].sum <= spent("reads")'
 }
 
+# bats test_tags=exact
 @test "biolatency's counts equal fio's, by operation" {
 	new_loop
 	echo 2 >"/sys/block/$disk/queue/nomerges"
@@ -28,7 +29,7 @@ direct_reads() { dd if="$1" of=/dev/null iflag=direct bs=4k count="$2" status=no
 		'hists | total(.sum) | part_of($fio[0] | fio_ns)'
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "by cgroup, 1,000 direct reads count and an out-of-scope task's do not, even when a worker issues them" {
 	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'
 	new_loop

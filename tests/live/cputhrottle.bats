@@ -30,7 +30,7 @@ cpu_stat() {
 		END {printf "{\"periods\": %d, \"ns\": %.0f}\n", n, ns}' "$1/cpu.stat"
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "cputhrottle agrees with cpu.stat, names the ancestor, and leaves out-of-scope tasks out" {
 	every_guest
 	new_limited_cgroup

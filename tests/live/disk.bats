@@ -13,7 +13,7 @@
 		'events | total(.latency_ns + .queue_ns) | part_of(spent("target"))'
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "biotop's and bitesize's counts and bytes equal fio's, and leave out an out-of-scope task" {
 	new_loop
 	echo 2 >"/sys/block/$disk/queue/nomerges"

@@ -9,6 +9,7 @@ HOST_ONLY='its tools are tested on each kernel by themselves'
 metric() { pattern=$1 awk '!/^#/ && $0 ~ ENVIRON["pattern"] {n += $NF} END {print n + 0}' "${FILE:-out.prom}"; }
 is() { [ "$(metric "$1")" = "$2" ]; }
 
+# bats test_tags=exact
 @test "counters are exact over many rewrites, and each file that a reader finds is complete" {
 	mkfifo go
 	gated sh -c 'for burst in 1 2; do read -r line <go; "$0" 299; done; read -r line <go' "$BUILD/tests/exec-chain"

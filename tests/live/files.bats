@@ -52,7 +52,7 @@
 		'hists | total(.sum) <= spent("target")'
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "fsdist and filetop agree with fio, and leave out an out-of-scope task" {
 	new_filesystem xfs
 	fio=(fio --name=data --size=4M --bs=8k --rw=randrw --fsync=50 --thread --output-format=json --output="$HERE/fio.json")
@@ -95,7 +95,7 @@
 	[ "$(grep -c loadavg out)" = 1 ]
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "vfsstat counts each operation exactly, over several intervals, and no out-of-scope task's" {
 	new_filesystem tmpfs
 	watched 'vfsstat -i 20ms' "$WORK" churn 2000

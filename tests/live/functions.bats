@@ -106,6 +106,7 @@ tails_are_timed() {
 	check 'count == 0' 'summary.lost == 10 and only_unmatched' 'summary.in_flight == 0' 'note("inlined") | not'
 }
 
+# bats test_tags=exact
 @test "timed, lost and in flight add up to the calls made, with a tiny map too" {
 	for run in 'funclatency' 'funclatency --map-size 3' 'funcslower -m 0 --map-size 3'; do
 		read -ra tool <<<"$run"
@@ -127,6 +128,7 @@ tails_are_timed() {
 	done
 }
 
+# bats test_tags=exact
 @test "hits that preempt each other are all timed" {
 	every_guest
 	trace funclatency :by_switch -- "$LEAVING" crowd "$(scaled 3000 600)"

@@ -53,7 +53,7 @@ defer() { undo+=("${*@Q}"); }
 
 in_guest() { [ -n "${IN_GUEST-}" ]; }
 guest_only() { in_guest || skip "$1, so it runs in the guests"; }
-host_only() { ! in_guest || [ -n "${ONLY_SAVE_CHECKS-}" ] || skip "$1, so it runs on the host"; }
+host_only() { ! in_guest || [ -n "${ONLY_SAVE_CHECKS-}${MANY_CPUS-}" ] || skip "$1, so it runs on the host"; }
 exhaustive() { [ -n "${EXHAUSTIVE-}" ] || skip "$1, so it runs in make test-all"; }
 unsanitized() { [ -z "${SANITIZED-}" ] || skip "$1, so it runs without the sanitizers"; }
 # tests/run looks for this line: the test takes another route on each kernel, so it is not dealt out.

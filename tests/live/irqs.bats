@@ -26,6 +26,7 @@ bounds() {
 		END { printf "%d; %d", n["at3"] - n["at2"], n["at4"] - n["at1"] }' at1 at2 at3 at4
 }
 
+# bats test_tags=exact
 @test "hardirqs counts timers, IPIs and a device as /proc/interrupts does" {
 	guest_only 'this traces the whole machine'
 	bracket /proc/interrupts hardirqs
@@ -38,6 +39,7 @@ bounds() {
 		'rows | total(.count) as $count | total(.total_ns) | between(1e3 * $count; elapsed)'
 }
 
+# bats test_tags=exact
 @test "softirqs counts each kind on each CPU as /proc/softirqs does" {
 	guest_only 'this traces the whole machine'
 	bracket /proc/softirqs softirqs --cpus

@@ -9,7 +9,7 @@ is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
 
 needs_contention() { has_tracepoint contention_begin || skip 'this kernel has no contention_begin'; }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "futexctn times each wait for a mutex, with its complete stack, and no out-of-scope task's" {
 	background "$WORK" contend 1000000 20000
 	clocked trace futexctn -- "$WORK" contend 20 20000

@@ -6,7 +6,7 @@
 PLAINLY='through(";leak_plainly;") | [value, total(.count)]'
 OTHERWISE='through(";main;leaks;leak_otherwise;") | map(.value) | sort == [7, 13, 256, 300, 1000, 200000]'
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "memleak is exact for two threads and a malloc that fails, and leaves out an out-of-scope task" {
 	own_libraries
 	waiting "${LAUNCHER[@]}" "$PROBED" leaks 10

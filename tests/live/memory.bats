@@ -44,7 +44,7 @@ misses_then_hits() {
 	counts '.misses < 200 and .hits >= 8' "$WORK" read-file data 0
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "cachetop gives each process its own misses, hits and dirtied pages, and no out-of-scope task a row" {
 	every_guest
 	new_filesystem ext4

@@ -13,7 +13,7 @@ sums_naps() {
 		'stacks | every(.comm != "out_of_scope") and map(.value) == (map(.value) | sort | reverse)' only_unmatched 'summary.lost <= 2'
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "offcputime sums the time asleep by stack, and leaves out an out-of-scope task" {
 	sums_naps
 	every_guest

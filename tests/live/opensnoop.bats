@@ -40,6 +40,7 @@
 	run ! warned ring_full
 }
 
+# bats test_tags=exact
 @test "with a stalled reader, opens written plus lost is exactly what happened" {
 	host_only 'this does not depend on the kernel'
 	trace opensnoop -x -- "$WORK" opens 0 missing

@@ -13,6 +13,7 @@ PROBED=$BUILD/tests/graphed
 		'hists[0].sum | between(spent("fetch"); spent("handle"))' 'note("^9 ends had no start$")'
 }
 
+# bats test_tags=exact
 @test "probelat pairs by a key across threads, and counts the starts that never end" {
 	every_guest
 	clocked beside 'queue 20' probelat "$PROBED:submit" "$PROBED:finish" --key arg1 --end-key arg2

@@ -5,7 +5,7 @@
 
 COUNTS='rows | map({(.function): .count}) | add'
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "funccount counts functions, tracepoints and USDT probes exactly, and no out-of-scope task's" {
 	host_only 'the routes have a test of their own'
 	beside 'sales 300' funccount "$PROBED:s[ae]l*" "$PROBED:sell" "u:$PROBED:shop:sold" t:sched:sched_process_exit
@@ -55,7 +55,7 @@ COUNTS='rows | map({(.function): .count}) | add'
 	refused 1 'no function matches :descend' funccount :descend -- ./probed
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "funclatency times each level of recursion in two threads, by each route, and no out-of-scope task's" {
 	every_guest
 	for avoid in '' $(in_guest || echo uprobe-multi) cookies; do
@@ -108,7 +108,7 @@ first_byte() {
 	check lossless 'count == 1'
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "stackcount has the direct caller at a function's entry, and no out-of-scope task's" {
 	beside 'orders 50' stackcount "$PROBED:take_order"
 	check lossless 'stacks | value == 100 and all(.unit == "events" and .complete and .pid == '"$pid"')' \
@@ -123,6 +123,7 @@ first_byte() {
 	check 'events | map(.message) == [range(7) | "known", "1"]'
 }
 
+# bats test_tags=exact
 @test "kernel functions give exact counts, arguments and results by each route" {
 	guest_only 'this kernel has no kprobes, and refuses fentry'
 	every_guest

@@ -13,7 +13,7 @@ beside_another() {
 	stop
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "exitsnoop reports each process once, with its status, age and parent" {
 	beside_another exits exitsnoop
 	check --argjson pid "$pid" 'events | map([.comm, .exit_code, .signal, .signal_name, .core_dumped]) ==

@@ -49,6 +49,7 @@
 	done
 }
 
+# bats test_tags=exact
 @test "with a stalled reader, events written plus lost is exactly what happened" {
 	cp "$BUILD/tests/exec-chain" .
 	gated ./exec-chain 9999
@@ -76,6 +77,7 @@
 	warned 'nothing is reading it'
 }
 
+# bats test_tags=exact
 @test "the intervals sum to every wait of a million" {
 	waits=$(scaled 1000000 40000)
 	WORK_HOLD=1 gated "$WORK" pingpong $((waits / 2)) >said
@@ -95,6 +97,7 @@
 	[ "$(grep -cE '^[0-9]{2}:[0-9]{2}:[0-9]{2}$' out)" = 3 ]
 }
 
+# bats test_tags=exact
 @test "keys that find no room are summed as [other], so the total stays true" {
 	trace runqlat -L --map-size 400 -- "$WORK" crowd 300
 	check 'hists | map(select(.other)) | length == 1 and .[0].comm == "[other]"' \

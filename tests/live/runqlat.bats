@@ -2,7 +2,7 @@
 # shellcheck source=tests/live/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "runqlat by cgroup counts each of 1,000 timer wakeups, and no out-of-scope task's" {
 	[ -n "$(cgroup_mount)" ] || skip 'cgroup v2 is not mounted'
 	new_cgroup "$(cgroup_mount)"

@@ -23,7 +23,7 @@ turns() {
 	truth=$(($(switches "$pid") - before))
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "cpudist counts each on-CPU slice, and no out-of-scope task's" {
 	turns cpudist -P
 	check "accounted($truth)" 'count >= 270' "hists | every(.pid == $pid)" 'hists | total(.sum) | part_of(spent("target"))'
@@ -51,7 +51,7 @@ turns() {
 	check 'hists | any(.tid == 0 and (.comm | startswith("swapper/")))' lossless
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "runqslower 0 has an event for each wait, and none of an out-of-scope task" {
 	turns runqslower 0
 	check "[{type: \"hist\", count: (events | length)}, summary] | accounted($truth)" \

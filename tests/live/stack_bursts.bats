@@ -65,6 +65,7 @@ burst() {
 		'count | between($truth.waits; 2 * $truth.waits)' 'note("before their file.s table was loaded")'
 }
 
+# bats test_tags=exact
 @test "with a tiny ring buffer and tiny maps, stacks written and lost add up to what happened" {
 	tiny=(--json --buffer-size 64k --map-size 16)
 	for mode in kernel copy; do

@@ -37,7 +37,7 @@ has_counters() { compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null; }
 		"$(of task-clock) / 1e6 | near(\$perf[\"task-clock\"]; 0.15)"
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "stat counts by name and by user, and its intervals add up" {
 	cp "$WORK" "counted-$$"
 	uid=$((60000 + $$ % 5000))

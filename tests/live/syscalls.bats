@@ -13,7 +13,7 @@
 		'rows | map(.total_ns) | . == (sort | reverse)' lossless
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "syscount splits failures by process, call and errno, and leaves an out-of-scope task out" {
 	gated "$WORK" odd-calls
 	out_of_scope=$pid
@@ -26,6 +26,7 @@
 		[["work", "rmdir", 2, "ENOENT", 3], ["work", "rmdir", 20, "ENOTDIR", 2], ["work", "getpgrp", 1, "EPERM", 1]]'
 }
 
+# bats test_tags=exact
 @test "syscount's intervals and CPUs add up, by call and by process" {
 	each=$(scaled 250000 5000)
 	for split in --json -P; do

@@ -3,6 +3,7 @@
 # shellcheck source=tests/live/net.bash
 . "$BATS_TEST_DIRNAME/net.bash"
 
+# bats test_tags=exact
 @test "tcplife gives each side its owner and exact payload, in IPv4, IPv6 and mapped IPv4" {
 	every_guest
 	new_netns
@@ -193,7 +194,7 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as server:
 		'events | .[1].duration_ns == null and (.[3].duration_ns | between(30e6; spent("client")))'
 }
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "tcptop's intervals sum to the payload moved since it began, on open and closed connections" {
 	new_netns
 	serve ::1 80 1000 50000

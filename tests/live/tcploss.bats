@@ -5,6 +5,7 @@
 
 needs_reasons() { grep -qa SKB_DROP_REASON_TCP_OLD_DATA /sys/kernel/btf/vmlinux || skip 'this kernel gives no reasons'; }
 
+# bats test_tags=exact
 @test "tcpretrans agrees with its namespace's counter, for SYNs, SYN-ACKs and data" {
 	every_guest
 	new_netns
@@ -89,6 +90,7 @@ needs_reasons() { grep -qa SKB_DROP_REASON_TCP_OLD_DATA /sys/kernel/btf/vmlinux 
 		all(.pid == $acceptor and .netns == $netns and .lport == 80 and .direction == \"in\")"
 }
 
+# bats test_tags=exact
 @test "tcpdrop shows every listen overflow that its namespace counts, with the port and its owner" {
 	every_guest
 	new_netns

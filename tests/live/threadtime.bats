@@ -24,6 +24,7 @@ adds_up_to() {
 			{\"$acceptor\": [1, 1, 0, 0], \"$parked\": [4, 0, 1, 0], \"$pid\": [1, 0, 0, 1]}"
 }
 
+# bats test_tags=exact
 @test "threadtime's CPU and run-queue times agree with the kernel's, over several intervals" {
 	clocked gated env WORK_HOLD=1 "$WORK" compete 1 1500 >target
 	target=$pid

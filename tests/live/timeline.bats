@@ -9,7 +9,7 @@
 REASONS='def reasons($names): events | map(select(.comm | IN($names[])) | select(.reason)) | group_by(.comm)
 	| map(.[-1] | "\(.comm) \(.reason | sub(" \\(\\d+\\)$"; ""))");'
 
-# bats test_tags=scope
+# bats test_tags=scope,exact
 @test "timeline has each switch that the kernel counts, with its call, and no out-of-scope task's" {
 	every_guest
 	rounds=$(scaled 20000 500)

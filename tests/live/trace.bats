@@ -48,6 +48,7 @@
 	check 'rows | any(.arg2 == 39 and .count == 30)'
 }
 
+# bats test_tags=exact
 @test "trace counts, sums and draws histograms in the kernel, over intervals, and leaves out an out-of-scope task" {
 	every_guest
 	calls=$(scaled 20000 200)
@@ -58,6 +59,7 @@
 	check 'hists | map([.arg3_0, .count, .sum, .max]) == [[0, 51, 2550, 100], [1, 51, 2550, 100]]' 'note("100 hits are left out: a histogram has no negative")'
 }
 
+# bats test_tags=exact
 @test "keys that find no room are summed as [other], in a table and in a histogram" {
 	host_only 'this does not depend on the kernel'
 	trace trace :order_twice --count-by arg1 --map-size 10 -- "$PROBED" orders 100

@@ -168,6 +168,7 @@ reads_everything() {
 	grep -qF 'main.handle(r *main.Request, path string, scale float64, body []uint8, mixed main.Mixed) (string, int32, error)' out
 }
 
+# bats test_tags=exact
 @test "trace keeps several sums, extremes, means and histograms at once" {
 	local program=$TYPED-gcc-5-2
 	trace trace :handle --count-by 'r->state' --sum size,r-\>id --min size --max size --mean size --hist r-\>id --hist 'size + 10' -- "$program" 6
