@@ -168,6 +168,12 @@ static u64 time_between_reports(const struct job *job)
 	return job->interval ?: ~0ULL;
 }
 
+/* A tool that could take stacks, as tcpdrop can, may not have been asked to. */
+static bool holds_stacks(const struct job *job)
+{
+	return has_tracer(job) && (job->stacks.config.user || job->stacks.config.kernel);
+}
+
 /*
  * The store is trimmed once every job has written what it holds: by the job that reports most
  * seldom, or the last of several such.
@@ -177,7 +183,7 @@ static int report(struct job *job)
 	struct job *last = NULL;
 
 	vec_for_each(each, &job->run->jobs)
-		if (has_tracer(*each) &&
+		if (holds_stacks(*each) &&
 		    (!last || time_between_reports(*each) >= time_between_reports(last)))
 			last = *each;
 	if (job != last)

@@ -135,6 +135,24 @@ take_one() {
 	warned 'has no snapshots'
 }
 
+@test "recorder forgets the files of programs that have gone, and its snapshot still names their frames" {
+	host_only 'this does not depend on the kernel'
+	in_scope
+	BPFLIGHT_AVOID=large-store record
+	background "$BPFLIGHT" trace --pid "$tracer" "$BPFLIGHT:modules_keep_only" >forgotten
+	sh -c 'echo $$ >"$1/cgroup.procs"
+		for n in $(seq 20); do cp "$0" job-$n && echo $n >>job-$n && ./job-$n spin 100; rm job-$n; done' "$WORK" "$cgroup"
+	eventually grep -q ' modules_keep_only *$' forgotten
+	kill "$pid"
+	take_one
+	stop
+	needs_perfetto
+	open_snapshot '.trigger == "signal"'
+	trace_holds "$snapshot/timeline.pftrace" \
+		"(select count(distinct utid) from perf_sample join stack_profile_callsite c on c.id = callsite_id
+			join stack_profile_frame f on f.id = c.frame_id where f.name = 'leaf') between 15 and 20"
+}
+
 @test "a full disk loses that snapshot and says so, and the next is saved" {
 	host_only 'this does not depend on the kernel'
 	in_scope
