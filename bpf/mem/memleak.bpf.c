@@ -81,7 +81,7 @@ static __always_inline bool describe(struct block *block, void *ctx, u64 size)
 	block->size = size;
 	block->stack = config.in_kernel ? owner.kernel : owner.user;
 	if (!config.in_kernel)
-		task_comm(KREAD(task, group_leader), block->comm);
+		typed_task_comm(KREAD(task, group_leader), block->comm);
 	return true;
 }
 
@@ -90,33 +90,40 @@ static __always_inline void remember(void *ctx, u64 address, u64 size)
 {
 	struct block_key key = key_of(address);
 	struct block block = { .time = bpf_ktime_get_ns() };
+	bool is_followed = address && describe(&block, ctx, size);
 
+	/* Nearly always, the address is free. */
+	if (is_followed && !map_insert(&blocks, &key, &block))
+		return;
 	forget(&key);
-	if (address && describe(&block, ctx, size))
+	if (is_followed)
 		keep(&key, &block);
 }
 
-/* Whether the thread is in an allocator, whose mappings are counted as the blocks in them. */
-GLOBAL int is_allocating(u64 thread, u64 frame)
+/*
+ * Whether the thread is in an allocator, whose mappings are counted as the blocks in them. If not,
+ * a call of an allocator becomes its outermost.
+ */
+static __always_inline bool is_allocating(const struct call_key *key, bool is_mapping)
 {
-	const struct call_key *outer = bpf_map_lookup_elem(&recent_calls, &thread);
+	struct call_key *outer = bpf_map_lookup_elem(&recent_calls, &key->owner);
 
-	return outer && outer->frame > frame && bpf_map_lookup_elem(&calls_in_progress, outer);
+	if (outer && outer->frame > key->frame && bpf_map_lookup_elem(&calls_in_progress, outer))
+		return true;
+	if (outer && !is_mapping)
+		*outer = *key;
+	else if (!is_mapping)
+		map_insert(&recent_calls, &key->owner, key);
+	return false;
 }
 
 static __always_inline void begin_call(const struct hit *hit, bool is_mapping)
 {
-	struct call_key key, *outer;
-	bool is_inner;
+	struct call_key key;
 
 	call_identify(&key, hit, false);
-	is_inner = is_allocating(key.owner, key.frame);
-	if (is_inner && is_mapping)
-		return;
-	outer = is_inner || is_mapping ? NULL : map_entry(&recent_calls, &key.owner, &key);
-	if (outer)
-		*outer = key;
-	call_begin(hit, ALLOCATOR_ARGUMENTS + is_mapping);
+	if (!is_allocating(&key, is_mapping) || !is_mapping)
+		call_begin(hit, ALLOCATOR_ARGUMENTS + is_mapping);
 }
 
 /* Returns the size to follow: none for address space that is only reserved, as for a thread's
