@@ -30,6 +30,9 @@ def peer(*words: str, uses_bpf: bool = True) -> Start:
 
 OPENSNOOP = peer("/usr/sbin/opensnoop", "-p", "PID")
 PROBED = f"{WORK}:probed_function"
+NOP_SIZE = 1 if os.uname().machine == "x86_64" else 4  # that function is a nop and a return
+TIME_CALLS = peer("bpftrace", "-e", f"uprobe:{PROBED} /pid == PID/ {{ @since[tid] = nsecs }} uretprobe:{PROBED} "
+                  "/@since[tid]/ { @ = hist(nsecs - @since[tid]); delete(@since[tid]) }")
 CASES = [
     Case("`opensnoop`, a million opens", 1_000_000, "opens 1000000 /dev/null", "opensnoop", OPENSNOOP, "libbpf-tools",
          b"/dev/null\n"),
@@ -40,9 +43,9 @@ CASES = [
          peer("strace", "-T", "-f", "-o", "/dev/stdout", "-p", "PID", uses_bpf=False), "strace -T -f"),
     Case("`stat`, a switch", 100_000, "pingpong 50000", "stat", peer("perf", "stat", "-p", "PID", uses_bpf=False),
          "perf stat"),
-    Case("`funclatency`, a call", 30_000, "repeat call 30000", f"funclatency {PROBED}",
-         peer("bpftrace", "-e", f"uprobe:{PROBED} /pid == PID/ {{ @since[tid] = nsecs }} uretprobe:{PROBED} "
-              "/@since[tid]/ { @ = hist(nsecs - @since[tid]); delete(@since[tid]) }"), "bpftrace"),
+    Case("`funclatency`, a call", 30_000, "repeat call 30000", f"funclatency {PROBED}", TIME_CALLS, "bpftrace"),
+    Case("`funccount` of that call's entry and return instruction", 30_000, "repeat call 30000",
+         f"funccount {PROBED} {PROBED}+{NOP_SIZE}", TIME_CALLS, "bpftrace"),
     Case("`probelat`, a pair of tracepoints", 500_000, "getppids 500000",
          "probelat t:raw_syscalls:sys_enter t:raw_syscalls:sys_exit",
          peer("bpftrace", "-e", "tracepoint:raw_syscalls:sys_enter /pid == PID/ { @since[tid] = nsecs } "
