@@ -133,6 +133,16 @@ struct mm_struct___percpu_rss {
 	struct percpu_counter rss_stat[4];
 };
 
+struct mm_struct___write_count { /* from 6.4, with a lock for each VMA */
+	int mm_lock_seq;
+};
+
+struct mm_struct___write_seqcount { /* from 6.14 */
+	struct {
+		unsigned int sequence;
+	} mm_lock_seq;
+};
+
 struct mm_struct___maple {
 	struct maple_tree mm_mt;
 };

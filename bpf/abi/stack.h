@@ -55,12 +55,17 @@ struct kernel_name {
 	char text[576];
 };
 
-/* What user space has learnt of a file. */
-struct file_info {
+/* How to unwind through a file. */
+struct code_info {
 	u32 ready; /* its table, which may be empty, is in the kernel */
 	u32 first_row, nr_rows, first_rule;
 	u32 is_generated; /* it is no ELF file, so it is taken for anonymous memory */
 	u32 vm;		  /* the runtime_id of one with a step, if this is its file */
+};
+
+/* What user space has learnt of a file. */
+struct file_info {
+	struct code_info code;
 	struct runtime_info runtime;
 };
 

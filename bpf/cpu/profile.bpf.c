@@ -24,7 +24,7 @@ static __always_inline void add_sample(struct saved_regs *ctx, struct task_struc
 		key->activity = TASK_ON_CPU;
 	else if (!config.by_thread && !stacks.timing)
 		key->task.tid = 0;
-	if (stack_take(&key->task, slot, ctx, task))
+	if (stack_take_in_mode(&key->task, slot, ctx, task, regs_in_user_mode(ctx)))
 		stack_add(slot, config.value ? config.value : sample_period(ctx));
 }
 

@@ -48,6 +48,9 @@ volatile struct window window SEC(".data.window");
 	(load_config.typed_tasks ? KREAD_CHAIN(from, __VA_ARGS__) \
 				 : BPF_CORE_READ(from, __VA_ARGS__))
 #define KREAD_CHAIN(from, ...) ___arrow((from), __VA_ARGS__)
+/* With `typed` false, from one that is known only by its address. */
+#define KREAD_IF(typed, from, ...) \
+	((typed) ? KREAD(from, __VA_ARGS__) : BPF_CORE_READ(from, __VA_ARGS__))
 
 /* The address of the struct that holds a member. */
 #define CONTAINER(pointer, type, member) \

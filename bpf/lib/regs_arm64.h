@@ -6,6 +6,7 @@
 #define REGS_RESULT(regs) ((regs)->x[0])
 
 #define KERNEL_STACK_SIZE (16 << 10)
+#define EXCEPTION_LEVEL_MASK 0xf
 
 #define RT_SIGRETURN 139
 #define ARM_PREAD64 180
@@ -29,15 +30,20 @@ regs_by_dwarf_number(u64 regs[DWARF_REGS], const struct saved_regs *saved, struc
 		regs[DWARF_PC] -= INSTRUCTION_ALIGNMENT;
 }
 
+static __always_inline bool regs_in_user_mode(const struct saved_regs *saved)
+{
+	return !(saved->pstate & EXCEPTION_LEVEL_MASK);
+}
+
 static __always_inline bool runs_32_bit_code(const struct saved_regs *saved)
 {
 	return saved->pstate & PSR_MODE32_BIT;
 }
 
 /* As of the task's last context switch, which is stale only just after an exec. */
-static __always_inline u64 task_thread_pointer(struct task_struct *task)
+static __always_inline u64 task_thread_pointer(struct task_struct *task, bool typed)
 {
-	return BPF_CORE_READ((struct task_struct___arch *)task, thread.uw.tp_value);
+	return KREAD_IF(typed, (struct task_struct___arch *)task, thread.uw.tp_value);
 }
 
 static __always_inline s32 regs_syscall_id(struct pt_regs *regs, bool typed)

@@ -12,6 +12,7 @@
 #define REGS_RESULT(regs) ((regs)->ax)
 
 #define KERNEL_STACK_SIZE (16 << 10)
+#define PRIVILEGE_LEVEL_MASK 0x3
 
 /* The return address, at the entry of a kernel function. */
 static __always_inline u64 kernel_caller(const struct saved_regs *regs)
@@ -43,14 +44,19 @@ regs_by_dwarf_number(u64 regs[DWARF_REGS], const struct saved_regs *saved, struc
 	regs[DWARF_PC] = saved->ip;
 }
 
+static __always_inline bool regs_in_user_mode(const struct saved_regs *saved)
+{
+	return saved->cs & PRIVILEGE_LEVEL_MASK;
+}
+
 static __always_inline bool runs_32_bit_code(const struct saved_regs *saved)
 {
 	return (u16)saved->cs == USER32_CS;
 }
 
-static __always_inline u64 task_thread_pointer(struct task_struct *task)
+static __always_inline u64 task_thread_pointer(struct task_struct *task, bool typed)
 {
-	return BPF_CORE_READ((struct task_struct___arch *)task, thread.fsbase);
+	return KREAD_IF(typed, (struct task_struct___arch *)task, thread.fsbase);
 }
 
 /* -1 outside a call, and after sigreturn. */

@@ -52,7 +52,7 @@ int announce_own_mapping(u64 *ctx)
 
 	if (!capture)
 		return false;
-	capture_begin(capture, bpf_get_current_task());
+	capture_begin(capture, (void *)bpf_get_current_task(), false);
 	return vma_at(capture, ITERATOR_SLOT, ctx[0]) && !describe_vma(ITERATOR_SLOT);
 }
 
@@ -71,7 +71,7 @@ static __always_inline void stack_name_owner(struct stack_owner *owner, struct t
 	owner->pid = task_pid(task);
 	owner->tid = task_tid(task);
 	__builtin_memset(owner->comm, 0, sizeof(owner->comm));
-	task_comm(task, owner->comm);
+	typed_task_comm(task, owner->comm);
 }
 
 /* Decided by the compiler, as the verifier would try both ways. */
@@ -81,12 +81,13 @@ static __always_inline bool is_remote(void *ctx)
 }
 
 static __always_inline bool capture_stacks(struct capture *capture, struct stack_owner *owner,
-					   u32 slot, void *ctx, struct task_struct *task)
+					   u32 slot, void *ctx, struct task_struct *task,
+					   bool user_mode)
 {
 	u64 *addresses = capture->kernel.addresses;
 	long size = 0;
 
-	if (stacks.kernel)
+	if (stacks.kernel && !user_mode)
 		size = !is_remote(ctx)
 			       ? bpf_get_stack(ctx, addresses, sizeof(capture->kernel.addresses), 0)
 			       : bpf_get_task_stack(task, addresses,
@@ -111,12 +112,9 @@ ring_full:
 	return false;
 }
 
-/*
- * Sets the owner's stacks. `ctx` is the program's for the current task, and NULL for a task that
- * is off CPU; `task` is NULL for the kernel stack alone. False if it was lost, which is counted.
- */
-static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void *ctx,
-				       struct task_struct *task)
+/* stack_take(), for a caller that can tell when there is no kernel stack to ask for. */
+static __always_inline bool stack_take_in_mode(struct stack_owner *owner, u32 slot, void *ctx,
+					       struct task_struct *task, bool user_mode)
 {
 	struct capture *capture = capture_at(slot);
 	bool taken;
@@ -131,9 +129,19 @@ static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void
 		return false;
 	}
 	*(volatile bool *)&capture->busy = true;
-	taken = capture_stacks(capture, owner, slot, ctx, task);
+	taken = capture_stacks(capture, owner, slot, ctx, task, user_mode);
 	*(volatile bool *)&capture->busy = false;
 	return taken;
+}
+
+/*
+ * Sets the owner's stacks. `ctx` is the program's for the current task, and NULL for a task that
+ * is off CPU; `task` is NULL for the kernel stack alone. False if it was lost, which is counted.
+ */
+static __always_inline bool stack_take(struct stack_owner *owner, u32 slot, void *ctx,
+				       struct task_struct *task)
+{
+	return stack_take_in_mode(owner, slot, ctx, task, false);
 }
 
 /* An empty key, for the caller to fill in before stack_add(). */

@@ -81,7 +81,7 @@ GLOBAL int see_identity(u64 task_address)
 	thread.started = BPF_CORE_READ((struct task_struct___process *)task, start_time);
 	thread.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 	thread.cgroup = cgroup_id(task_cgroup(task, &config.hierarchy));
-	thread.thread_pointer = task_thread_pointer(task);
+	thread.thread_pointer = task_thread_pointer(task, false);
 	thread.exit_futex = (u64)BPF_CORE_READ(waiter, clear_child_tid);
 	thread.in_vfork = BPF_CORE_READ(waiter, vfork_done);
 	thread.memory_is_locked = mmap_is_contended((u64)BPF_CORE_READ(task, mm));

@@ -6,7 +6,8 @@
 
 CONFIG(struct funccount_config);
 
-static __always_inline void count_stack(u32 slot, void *ctx, struct task_struct *task)
+static __always_inline void count_stack(u32 slot, void *ctx, struct task_struct *task,
+					bool user_mode)
 {
 	struct stack_key *key = stack_key(slot);
 
@@ -16,7 +17,7 @@ static __always_inline void count_stack(u32 slot, void *ctx, struct task_struct 
 	if (!config.by_thread)
 		key->task.tid = 0;
 	key->activity = TASK_AT_PROBE;
-	if (stack_take(&key->task, slot, ctx, task))
+	if (stack_take_in_mode(&key->task, slot, ctx, task, user_mode))
 		stack_add(slot, 1);
 }
 
@@ -35,7 +36,7 @@ int on_entry(void *ctx)
 		return hit_done();
 	cpu_slot = scratch_acquire();
 	if (cpu_slot < ACQUIRABLE_SLOTS) {
-		count_stack(capture_slot(cpu_slot), ctx, task);
+		count_stack(capture_slot(cpu_slot), ctx, task, hit.form >= FORM_USER_REGISTERS);
 		scratch_release(cpu_slot);
 	}
 	return hit_done();

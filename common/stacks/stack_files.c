@@ -181,10 +181,10 @@ void stack_files_publish(struct stack_files *files, u64 id)
 	modules_load(&files->symbolizer->modules, module);
 	if (module->runtime && module->runtime->runtime->unwind)
 		info.runtime = module->runtime->info;
-	info.is_generated = module->state == MODULE_NOT_ELF;
-	info.vm = runtime_with_step(module);
+	info.code.is_generated = module->state == MODULE_NOT_ELF;
+	info.code.vm = runtime_with_step(module);
 	/* A file that is not ready is unwound from copies, which is slower and just as right. */
-	info.ready = files->rows_max > 1 && unwind_maps_add(files, &module->table, &info);
+	info.code.ready = files->rows_max > 1 && unwind_maps_add(files, &module->table, &info.code);
 	file->info = info;
 	bpf_map_update_elem(files->info_fd, &id, &info, BPF_ANY);
 }

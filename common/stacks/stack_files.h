@@ -32,4 +32,4 @@ void stack_files_free(struct stack_files *files);
 
 /* Copies a table into the kernel, and says where in `info`. False if there is no room. */
 bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table,
-		     struct file_info *info);
+		     struct code_info *info);

@@ -24,7 +24,7 @@ static bool write_items(int map_fd, size_t first, const void *items, size_t coun
 }
 
 bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table,
-		     struct file_info *info)
+		     struct code_info *info)
 {
 	if (table->rows.len > files->rows_max - files->nr_rows ||
 	    table->rules.len > files->rules_max - files->nr_rules ||
@@ -44,7 +44,7 @@ bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table
 }
 #else
 bool unwind_maps_add(struct stack_files *files, const struct unwind_table *table,
-		     struct file_info *info)
+		     struct code_info *info)
 {
 	return false;
 }

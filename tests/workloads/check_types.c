@@ -61,6 +61,7 @@ static void check_fields(const char *struct_name, const struct btf_type *mine,
 		/* CO-RE takes a field of another kind, such as an array for a struct, as absent. */
 		if (strstr(struct_name, "___") &&
 		    (!id || btf_is_array(type) != btf_is_array(resolved(kernel, id)) ||
+		     btf_is_composite(type) != btf_is_composite(resolved(kernel, id)) ||
 		     btf_is_ptr(type) != btf_is_ptr(resolved(kernel, id))))
 			return;
 		checked++;

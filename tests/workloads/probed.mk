@@ -32,4 +32,5 @@ $(BUILD)/tests/portable-probed: tests/workloads/probed.c tests/workloads/work_sp
 -include tests/workloads/conventions.mk
 -include tests/workloads/functions.mk
 -include tests/workloads/graphed.mk
+-include tests/workloads/recurring.mk
 -include tests/workloads/typed.mk

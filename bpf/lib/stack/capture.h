@@ -18,9 +18,13 @@
 #define MAPLE_SLOTS 16
 #define CACHED_RULES 256
 #define CACHED_NAMES 256
-#define VISITED_MAPPINGS 2
-#define WINDOW_WORDS 32
+#define CACHED_SPACES 4
+#define CACHED_MAPPINGS 8
+#define CACHED_STACKS 16
+#define TRAIL_WORDS 80
+#define WINDOW_WORDS 64
 #define NO_WINDOW 1
+#define STAMP_WORDS 5
 
 const volatile struct stack_config stacks SEC(".rodata.stacks");
 /* Set by the loader if the kernel's VMA tree is not laid out as vma.h expects. */
@@ -46,10 +50,43 @@ struct cached_name {
 	u64 key, name;
 };
 
-/* Most stacks go back and forth between a program and its libc. */
-struct visited_mapping {
+/* What it takes to see that a mapping's file is still the same. */
+struct mapped_inode {
+	u64 id;	     /* its key in shared_files */
+	u64 address; /* 0 if there is no file */
+	u64 stamp;
+};
+
+struct cached_mapping {
 	struct mapping mapping;
-	struct file_info info;
+	struct code_info info;
+	struct mapped_inode inode;
+	u64 checked_in; /* the last capture that found it right */
+};
+
+/* The executable mappings that stacks have met in one version of an address space. */
+struct cached_space {
+	u64 process, version, nr_added;
+	u64 changed_in; /* the last capture that added or dropped one */
+	struct cached_mapping mappings[CACHED_MAPPINGS];
+};
+
+/* A stack's id, and the trail of words that its unwinding depended on. */
+struct cached_stack {
+	u64 key, id;
+	u64 hash; /* of those words */
+	u16 nr_words;
+	u16 mappings; /* a bit for each of its cached_space's that it entered */
+	bool starts_by_fp;
+	u16 places[TRAIL_WORDS] __attribute__((aligned(8))); /* in bytes from the stack pointer */
+};
+
+/* The state of making a cached_stack, or of comparing the stack with one. */
+struct trail {
+	u64 key, hash;
+	u64 nr_words, mappings;
+	u64 fp_address; /* where the frame pointer was read, or 0 while it is the leaf's */
+	bool starts_by_fp, is_broken;
 };
 
 /* One read of the stack serves several frames. It is aligned, so it lies within a page. */
@@ -70,9 +107,13 @@ struct capture {
 	bool busy, asleep, only_runtimes, has_jit, has_vm, awaits_vm, failed;
 	struct vma_search search;
 	struct mapping mapping;
-	struct file_info info;
-	u64 nr_visited;
-	struct visited_mapping visited[VISITED_MAPPINGS];
+	struct code_info info;
+	struct mapped_inode inode;
+	u64 inode_words[STAMP_WORDS];
+	u64 serial;    /* of this capture */
+	u64 nr_spaces; /* that have been taken so far */
+	u64 space;     /* picks one of `cached_spaces` */
+	struct trail trail;
 	struct stack_window window;
 	struct unwind_rule rule;
 	struct unwinder unwinder;
@@ -81,12 +122,16 @@ struct capture {
 	struct vm_key vm_key;
 	struct vm_unwind vm;
 	struct path_cursor path;
+	struct cached_space cached_spaces[CACHED_SPACES];
+	struct cached_stack cached_stacks[CACHED_STACKS];
 	struct cached_rule cached_rules[CACHED_RULES];
 	struct cached_name cached_names[CACHED_NAMES];
 	struct total_record total;
+	union { /* each is sent as soon as it is filled in */
+		struct kernel_stack_record kernel;
+		struct file_record file;
+	};
 	struct name_record name;
-	struct kernel_stack_record kernel;
-	struct file_record file;
 	struct copy_record copy;
 	struct user_stack_record user; /* the loader adds room for the frames */
 };

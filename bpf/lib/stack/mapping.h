@@ -70,6 +70,31 @@ static __always_inline u64 file_id(struct file_facts *facts, struct inode *inode
 		hash_add(hash_add(hash_add(hash, facts->inode), facts->size), facts->mtime_ns));
 }
 
+#define INODE_OFFSET(flavour, field) bpf_core_field_offset(((struct flavour *)0)->field)
+#define IS_STAMPED(flavour, field)                              \
+	(bpf_core_field_exists(((struct flavour *)0)->field) && \
+	 INODE_OFFSET(flavour, field) - INODE_OFFSET(inode, i_size) < STAMP_WORDS * sizeof(u64))
+
+/* Whether the time of modification is in the words that follow the size, so one read gets both. */
+static __always_inline bool inodes_have_stamps(void)
+{
+	return IS_STAMPED(inode___timespec, i_mtime.tv_nsec) ||
+	       IS_STAMPED(inode___private, __i_mtime.tv_nsec) ||
+	       (IS_STAMPED(inode___split, i_mtime_sec) && IS_STAMPED(inode___split, i_mtime_nsec));
+}
+
+/* Changes whenever the file's id does, and with its other times. */
+static __always_inline u64 inode_stamp(struct capture *capture, struct inode *inode)
+{
+	u64 stamp = 0;
+
+	bpf_core_read(capture->inode_words, sizeof(capture->inode_words), &inode->i_size);
+#pragma unroll
+	for (int i = 0; i < STAMP_WORDS; i++)
+		stamp = hash_add(stamp, capture->inode_words[i]);
+	return stamp;
+}
+
 /* Of a mapping that the kernel made. Its name may go on, as in [uprobes-trampoline]. */
 static __always_inline u64 special_mapping_id(struct vm_area_struct *vma)
 {
@@ -89,7 +114,16 @@ static __always_inline bool is_plain_memory(struct vm_area_struct *vma)
 	return !BPF_CORE_READ(vma, vm_ops) || BPF_CORE_READ(vma, vm_flags) & VM_SHARED;
 }
 
-/* Fills `mapping` and `info` from the VMA that the last search found. */
+static __always_inline void meet_interpreter(struct capture *capture, const struct file_info *info,
+					     const struct mapping *mapping)
+{
+	if (!info->runtime.id)
+		return;
+	capture->interpreter.info = info->runtime;
+	capture->interpreter.info.address += mapping->start - mapping->offset;
+}
+
+/* Fills `mapping`, `info` and `inode` from the VMA that the last search found. */
 GLOBAL int describe_vma(u32 slot)
 {
 	struct capture *capture = capture_at(slot);
@@ -105,12 +139,18 @@ GLOBAL int describe_vma(u32 slot)
 	mapping = &capture->mapping;
 	mapping->start = BPF_CORE_READ(vma, vm_start);
 	mapping->end = BPF_CORE_READ(vma, vm_end);
+	capture->inode.address = 0;
 	if (is_plain_memory(vma)) {
 		file = NULL;
 		mapping->file = FILE_ANONYMOUS;
 		mapping->offset = mapping->start;
 	} else if (file) {
-		mapping->file = file_id(&capture->file.facts, BPF_CORE_READ(file, f_inode));
+		struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+		/* First, so that a write in between makes it out of date. */
+		capture->inode.stamp = inode_stamp(capture, inode);
+		capture->inode.address = (u64)inode;
+		mapping->file = file_id(&capture->file.facts, inode);
 		mapping->offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
 	} else if (mapping->start == (u64)BPF_CORE_READ(vma, vm_mm, context.vdso)) {
 		mapping->file = FILE_VDSO;
@@ -119,17 +159,19 @@ GLOBAL int describe_vma(u32 slot)
 		mapping->file = special_mapping_id(vma);
 		mapping->offset = 0;
 	}
+	capture->inode.id = mapping->file;
 	info = bpf_map_lookup_elem(&shared_files, &mapping->file);
-	capture->info = info ? *info : file_unknown;
-	if (!info && file)
-		announce_file(capture, slot, file);
+	if (!info) {
+		capture->info = (struct code_info){};
+		if (file)
+			announce_file(capture, slot, file);
+		return 0;
+	}
+	capture->info = info->code;
 	if (capture->info.is_generated) {
 		mapping->file = FILE_ANONYMOUS;
 		mapping->offset = mapping->start;
 	}
-	if (capture->info.runtime.id) {
-		capture->interpreter.info = capture->info.runtime;
-		capture->interpreter.info.address += mapping->start - mapping->offset;
-	}
+	meet_interpreter(capture, info, mapping);
 	return 0;
 }

@@ -2,14 +2,14 @@
 /*
  * Unwinds the current task's native frames in the kernel, by table or by frame pointer.
  *
- * For each frame: find the mapping that has the address (vma.h, mapping.h), find the rule for that
- * offset in its file (table.h), and apply the rule to get the caller's registers (unwind_step.h).
- * Without a rule, the step follows the frame pointer. A frame is kept as a file and an offset,
- * which are the same in every process. `user.end` says why the unwinding stopped.
+ * For each frame: find the mapping that has the address (mapping_cache.h, else vma.h), find the
+ * rule for that offset in its file (table.h), and apply the rule to get the caller's registers
+ * (unwind_step.h). Without a rule, the step follows the frame pointer. A frame is kept as a file
+ * and an offset, which are the same in every process. `user.end` says why the unwinding stopped.
  */
 #pragma once
 
-#include "bpf/lib/stack/mapping.h"
+#include "bpf/lib/stack/stack_cache.h"
 #include "bpf/lib/stack/vm.h"
 
 #include "bpf/abi/unwind_step.h"
@@ -23,11 +23,16 @@
 GLOBAL int step_to_caller(u32 slot)
 {
 	struct capture *capture = capture_at(slot);
+	u64 fp;
 
 	if (!capture)
 		return false;
+	fp = capture->unwinder.regs[DWARF_FP];
 	capture->user.end = unwind_step(&capture->unwinder, &capture->rule, &capture->window);
-	return capture->user.end == END_NOT_YET;
+	if (*(volatile u32 *)&capture->user.end != END_NOT_YET)
+		return false;
+	trail_add_step(capture, fp);
+	return true;
 }
 
 GLOBAL int leave_trampoline(u32 slot)
@@ -37,11 +42,6 @@ GLOBAL int leave_trampoline(u32 slot)
 	if (capture)
 		unwinder_leave_trampoline(&capture->unwinder, &capture->copy.uretprobes);
 	return 0;
-}
-
-static __always_inline bool mapping_has(const struct mapping *mapping, u64 address)
-{
-	return address >= mapping->start && address < mapping->end;
 }
 
 /* Makes it `mapping` again, if the unwinder has been in it lately. */
@@ -57,16 +57,7 @@ GLOBAL int revisit_mapping(u32 slot, u64 address)
 		capture->info.vm = RUNTIME_NONE;
 		return true;
 	}
-#pragma unroll
-	for (u64 i = 0; i < VISITED_MAPPINGS; i++) {
-		if (capture && i < capture->nr_visited &&
-		    mapping_has(&capture->visited[i].mapping, address)) {
-			capture->mapping = capture->visited[i].mapping;
-			capture->info = capture->visited[i].info;
-			return true;
-		}
-	}
-	return false;
+	return capture && mapping_cache_find(capture, slot, address);
 }
 
 /* For an address that is not executable, where a table's rule has led. */
@@ -84,7 +75,6 @@ GLOBAL int enter_protected_code(u32 slot, u64 address)
 
 static __always_inline bool enter_mapping(struct capture *capture, u32 slot, u64 address)
 {
-	struct visited_mapping *visited;
 	struct vm_area_struct *vma;
 
 	if (mapping_has(&capture->mapping, address) || revisit_mapping(slot, address))
@@ -93,9 +83,7 @@ static __always_inline bool enter_mapping(struct capture *capture, u32 slot, u64
 	if (!vma || !(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
 		return enter_protected_code(slot, address);
 	describe_vma(slot);
-	visited = &capture->visited[capture->nr_visited++ % VISITED_MAPPINGS];
-	visited->mapping = capture->mapping;
-	visited->info = capture->info;
+	mapping_cache_add(capture);
 	return true;
 }
 

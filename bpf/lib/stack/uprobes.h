@@ -14,11 +14,17 @@ static __always_inline bool kernel_has_uprobes(void)
 	return bpf_core_field_exists(((struct task_struct___uprobes *)0)->utask);
 }
 
-static __always_inline struct uprobe_task *task_uprobes(struct task_struct *task)
+/* NULL if it is plain that there is nothing to undo. */
+static __always_inline struct uprobe_task *task_uprobes(struct task_struct *task, bool typed)
 {
 	struct task_struct___uprobes *probed = (void *)task;
 
-	return kernel_has_uprobes() ? BPF_CORE_READ(probed, utask) : NULL;
+	if (!kernel_has_uprobes())
+		return NULL;
+	if (typed && load_config.typed_tasks &&
+	    (!probed->utask || (!probed->utask->active_uprobe && !probed->utask->return_instances)))
+		return NULL;
+	return BPF_CORE_READ(probed, utask);
 }
 
 /* Corrects the pc in `copy`, and fills in its uretprobes. */
