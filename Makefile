@@ -109,7 +109,7 @@ $(addprefix $(BUILD)/packed/,$(notdir $(BPF_OBJECTS))):
 
 # xz takes a megabyte off the static file, and a few milliseconds more to unpack. Its size goes last, as in gzip.
 $(addprefix $(BUILD)/static/packed/,$(notdir $(BPF_OBJECTS))): $(BUILD)/static/packed/%: $(BUILD)/packed/% $(BUILD)/gen/flags
-	@mkdir -p $(@D) && $(if $(filter 1,$(WITH_LZMA)),{ gzip -d <$< | xz --check=crc32 --lzma2=dict=1MiB && tail -c 4 $<; },cat $<) >$@
+	@mkdir -p $(@D) && $(if $(filter 1,$(WITH_LZMA)),{ gzip -d <$< | xz --check=crc32 --lzma2=dict=1MiB,pb=3 && tail -c 4 $<; },cat $<) >$@
 
 $(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)) $(eval $(BUILD)/static/$(subst /packed/,/static/packed/,$(rule))))
 

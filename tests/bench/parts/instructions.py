@@ -15,7 +15,7 @@ from icount import in_guests
 SHORTER = 10
 CASES = [
     ("runqlat", SWITCH),
-    ("offcputime --exact", SWITCH),
+    ("cpudist", SWITCH),
     ("threadtime", SWITCH),
     ("biolatency", REQUEST),
     ("bitesize", REQUEST),
@@ -28,7 +28,7 @@ CASES = [
 
 
 def prepare(load: Load, device: str) -> Gated:
-    command = re.sub(r"\d+(?=\D*$)", lambda count: str(int(count[0]) // SHORTER), load.command)
+    command = re.sub(r"\d+(?=\D*$)", lambda found: str(int(found[0]) // SHORTER), load.command)
     return Gated(*shlex.split(command.format(work=WORK, device=device)))
 
 
@@ -38,16 +38,22 @@ def per_event(load: Load, workload: Gated, tracer: Ours) -> int:
     return round((program_totals(tracer.pid)[0] - before) * SHORTER / load.count)
 
 
+def count(command: str, load: Load, device: str) -> list[int]:
+    with prepare(load, device) as first, prepare(load, device) as target, prepare(load, device) as bystander:
+        with Ours(*command.format(work=WORK).split(), "--pid", f"{first.pid},{target.pid}") as tracer:
+            # Until a file's unwind table is in the kernel, its stacks are copied.
+            first.run()
+            tracer.wait_until_idle(0.5)
+            return [per_event(load, each, tracer) for each in (target, bystander)]
+
+
 def measure() -> None:
     os.environ["BPFLIGHT_AVOID"] = "dwarf"
     subprocess.run(["modprobe", "loop"], check=True)
     table("Instructions for each event", "Tool", "Event", "In the scope", "Outside")
     with bpf_stats(), loop_device() as device:
         for command, load in filter(lambda case: is_chosen(case[0]), CASES):
-            with prepare(load, device) as target, prepare(load, device) as bystander:
-                with Ours(*command.format(work=WORK).split(), "--pid", str(target.pid)) as tracer:
-                    counts = [per_event(load, each, tracer) for each in (target, bystander)]
-            row(command.split()[0], load.event, *counts)
+            row(command.split()[0], load.event, *count(command, load, device))
 
 
 in_guests(__file__, "6.12", measure)
