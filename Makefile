@@ -107,9 +107,10 @@ $(foreach object,$(BPF_OBJECTS),$(eval $(BUILD)/packed/$(notdir $(object)): $(ob
 $(addprefix $(BUILD)/packed/,$(notdir $(BPF_OBJECTS))):
 	@mkdir -p $(@D) && gzip -n <$< >$@
 
+XZ_FLAGS := --check=crc32 --lzma2=dict=1MiB,pb=3
 # xz takes a megabyte off the static file, and a few milliseconds more to unpack. Its size goes last, as in gzip.
 $(addprefix $(BUILD)/static/packed/,$(notdir $(BPF_OBJECTS))): $(BUILD)/static/packed/%: $(BUILD)/packed/% $(BUILD)/gen/flags
-	@mkdir -p $(@D) && $(if $(filter 1,$(WITH_LZMA)),{ gzip -d <$< | xz --check=crc32 --lzma2=dict=1MiB,pb=3 && tail -c 4 $<; },cat $<) >$@
+	@mkdir -p $(@D) && $(if $(filter 1,$(WITH_LZMA)),{ gzip -d <$< | xz $(XZ_FLAGS) && tail -c 4 $<; },cat $<) >$@
 
 $(foreach rule,$(embedders),$(eval $(BUILD)/$(rule)) $(eval $(BUILD)/static/$(subst /packed/,/static/packed/,$(rule))))
 
