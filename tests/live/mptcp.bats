@@ -102,7 +102,8 @@ hang_up() {
 	for tool in tcpconnect tcpretrans tcpdrop; do
 		start $tool --json --pid "$listener,$acceptor"
 		connect
-		[ $tool != tcpretrans ] || { lose input 'ip daddr 127.0.0.2 meta length > 1000 drop' && kill -USR1 "$client"; }
+		# The kernel may send all data on the first subflow, but the second must have its FIN.
+		[ $tool != tcpretrans ] || { lose input 'ip daddr 127.0.0.2 drop' && kill -USR1 "$client"; }
 		[ $tool = tcpconnect ] || eventually grep -q '127\.0\.0\.2' out
 		stop
 		kill "$client"
