@@ -76,6 +76,8 @@ static int configure(struct job *job)
 	config->has_receiver = kernel_tracepoint_arg(kernel, "kfree_skb", "sock") == 3;
 	config->overflow_reason =
 		(u32)kernel_enum_value(kernel, "skb_drop_reason", "SKB_DROP_REASON_" OVERFLOW);
+	/* Its stacks go with events, and are never summed in the kernel. */
+	object_resize(&job->object, MAP_stack_totals, 1);
 	return object_configure(&job->object, config);
 }
 
