@@ -68,11 +68,18 @@ struct cfs_rq___clock { /* with CONFIG_FAIR_GROUP_SCHED */
 
 struct sched_entity___clock {
 	__u64 exec_start;
+	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime;
 	struct cfs_rq___clock *cfs_rq;
+};
+
+struct sched_info___clock { /* with CONFIG_SCHED_INFO */
+	unsigned long long last_arrival;
 };
 
 struct task_struct___clock {
 	struct sched_entity___clock se;
+	struct sched_info___clock sched_info;
 };
 
 struct task_struct___placed {

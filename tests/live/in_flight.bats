@@ -108,6 +108,16 @@ hung() {
 	check 'summary.in_flight == 1' "summary.in_flight_max_ns | between($STALL * 1.2e9; $((${EPOCHREALTIME/[.,]/} - began))e3)"
 }
 
+@test "a thread that was migrated in its sleep has not been waiting since boot" {
+	mkfifo fifo
+	began=${EPOCHREALTIME/[.,]/}
+	holding "$WORK" migrated-sleepers fifo
+	start opensnoop --json --pid "$pid"
+	sleep $STALL
+	stop
+	check 'summary.in_flight == 120' "summary.in_flight_max_ns | between($STALL * 0.5e9; $((${EPOCHREALTIME/[.,]/} - began))e3)"
+}
+
 @test "klockstat says that a wait for a kernel lock is in flight" {
 	grep -qa btf_trace_contention_begin /sys/kernel/btf/vmlinux || skip 'this kernel has no contention_begin'
 	hung 'two-readers 1 600000000' '1 klockstat'
