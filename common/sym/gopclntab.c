@@ -27,16 +27,43 @@ static void add_frame_sizes(struct parser *parser, u64 offset, u64 address)
 	}
 }
 
-/* These leave a goroutine's stack for good, and begin the scheduler's anew. */
-static bool starts_new_stack(const char *name, size_t room)
-{
-	static const char *const names[] = { "runtime.mcall", "runtime.morestack",
-					     "runtime.clone" };
+/* Functions of the runtime whose flags do not say how to find the caller. */
+enum role {
+	ROLE_NONE,
+	ROLE_NEW_STACK,	     /* it leaves a goroutine's stack for good, for the scheduler's */
+	ROLE_SIGNAL_HANDLER, /* a top frame to Go, but the interrupted code is above it */
+	ROLE_SIGNAL_TRAMPOLINE,
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (room > strlen(names[i]) && streq(name, names[i]))
-			return true;
-	return false;
+static enum role role_of(const char *name, size_t room)
+{
+	static const struct {
+		const char *name;
+		enum role role;
+	} known[] = {
+		{ "runtime.mcall", ROLE_NEW_STACK },
+		{ "runtime.morestack", ROLE_NEW_STACK },
+		{ "runtime.clone", ROLE_NEW_STACK },
+		{ "runtime.sigtramp", ROLE_SIGNAL_HANDLER },
+		{ "runtime.sigreturn", ROLE_SIGNAL_TRAMPOLINE },
+		{ "runtime.sigreturn__sigaction", ROLE_SIGNAL_TRAMPOLINE }, /* from 1.21 */
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (room > strlen(known[i].name) && streq(name, known[i].name))
+			return known[i].role;
+	return ROLE_NONE;
+}
+
+/* It starts a byte early, in the last function's padding: a return address is looked up less one.
+ */
+static void add_signal_trampoline(struct table_builder *builder, u64 address, u64 size)
+{
+	struct unwind_rule rule = { .kind = RULE_SIGNAL };
+
+	unwind_builder_end(builder, address - 1);
+	if (unwind_builder_begin(builder, address - 1, size + 1))
+		unwind_builder_rule(builder, address - 1, &rule);
 }
 
 static void add_function(struct parser *parser, u64 record, u64 address, u64 size)
@@ -47,15 +74,20 @@ static void add_function(struct parser *parser, u64 record, u64 address, u64 siz
 	u64 end = record + go_record_size(table), flags = go_number(table, end - 3, 1);
 	u64 names_size = table->units - table->names;
 	struct unwind_rule rule = { .kind = RULE_OUTERMOST };
+	enum role role;
 
 	if (end > table->size || name >= names_size)
 		return;
 	if (parser->names)
 		symtab_add(parser->names, address, size, parser->names_base + name, false);
+	role = role_of(table->data + table->names + name, names_size - name);
+	if (role == ROLE_SIGNAL_TRAMPOLINE) {
+		add_signal_trampoline(parser->builder, address, size);
+		return;
+	}
 	if (!sizes || !unwind_builder_begin(parser->builder, address, size))
 		return;
-	if (flags & FLAG_TOP_FRAME ||
-	    starts_new_stack(table->data + table->names + name, names_size - name)) {
+	if ((flags & FLAG_TOP_FRAME && role != ROLE_SIGNAL_HANDLER) || role == ROLE_NEW_STACK) {
 		unwind_builder_rule(parser->builder, address, &rule);
 	} else if (flags & FLAG_WRITES_SP) {
 		rule.kind = RULE_NEW_STACK;

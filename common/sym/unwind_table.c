@@ -111,6 +111,18 @@ bool unwind_builder_rule(struct table_builder *builder, u64 address, const struc
 	return true;
 }
 
+void unwind_builder_end(struct table_builder *builder, u64 address)
+{
+	struct built_function *function =
+		builder->functions.len ? vec_last(&builder->functions) : NULL;
+	u64 distance = address - builder->address;
+
+	if (function && function->nr_rows &&
+	    distance < function->range.end - function->range.start &&
+	    function->range.start + distance > vec_last(&builder->rows)->offset)
+		function->range.end = function->range.start + distance;
+}
+
 static int compare_functions(const void *left, const void *right)
 {
 	const struct built_function *a = left, *b = right;

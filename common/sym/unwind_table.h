@@ -52,6 +52,8 @@ void unwind_builder_find_gaps(struct table_builder *builder, const struct elf *e
 /* False once the address is past the function, or the table is full. */
 bool unwind_builder_rule(struct table_builder *builder, u64 address,
 			 const struct unwind_rule *rule);
+/* Ends the function in hand there, if it reaches further and has no rule from there on. */
+void unwind_builder_end(struct table_builder *builder, u64 address);
 /* Frees the builder. Of functions that overlap, the one that starts first is kept. */
 void unwind_builder_finish(struct table_builder *builder, struct unwind_table *table);
 

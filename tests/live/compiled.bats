@@ -43,6 +43,7 @@ go_from_conda() {
 	build_go "$WORKLOADS/hot_chain.go"
 	chain_named "$GO_CHAIN" ./program
 	go_in_every_form
+	go_signal_handler_is_passed signalled.go
 }
 
 @test "Go's inlined functions and lines, launched and attached" {
@@ -58,6 +59,25 @@ go_from_conda() {
 	show "$hottest" >ours
 	"$BPFLIGHT" report --json own.pb.gz >out
 	show "$hottest" | diff ours -
+}
+
+# The handler has a stack of its own. With C in the program, it returns through libc.
+go_signal_handler_is_passed() {
+	cp "$WORKLOADS/signalled.go" .
+	build_go "$@"
+	trace profile -U -F 999 -- ./program
+	check 'through(";runtime.sigtramp;") | value >= 5' \
+		'complete_share(";runtime.sigtramp;"; ";runtime.main;main.main;main.raise;.*;runtime.sigtramp;") >= 0.7' \
+		'stacks | none(.complete and (path | test("^;runtime.sig")))'
+}
+
+@test "a stack goes on through Go's signal handler, to the goroutine that it interrupted" {
+	host_only 'this compiles a lot, and does not depend on the kernel'
+	installed go golang-go
+	go_signal_handler_is_passed -ldflags '-s -w' signalled.go
+	[ -n "${EXHAUSTIVE-}" ] || return 0
+	printf 'package main\n// int one(void) { return 1; }\nimport "C"\nvar one = C.one()\n' >with_c.go
+	CGO_ENABLED=1 CC=gcc go_signal_handler_is_passed signalled.go with_c.go
 }
 
 @test "Go's, however it is linked" {
