@@ -192,6 +192,8 @@ struct call_result call_result_of(const struct expr_point *point)
 	if (type && type->kind != TYPE_RECORD && !point->is_go_assembly)
 		result = (struct call_result){ plain_size(point, type), type->kind == TYPE_UNTYPED,
 					       type->is_signed, type->kind == TYPE_POINTER };
+	if (result.is_untyped && compiler.own)
+		result.no_dwarf = compiler.own->failure;
 	parameters_free(&compiler);
 	own_close(&compiler);
 	return result;

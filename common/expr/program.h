@@ -112,6 +112,7 @@ struct call_layout call_layout_of(const struct expr_point *point, u32 count);
 struct call_result {
 	u8 size; /* 0 if that is no integer or pointer */
 	bool is_untyped, is_signed, is_pointer;
+	const char *no_dwarf; /* why DWARF could not give its type, if that is so */
 };
 
 /* By the kernel's BTF, or a program's DWARF. */

@@ -64,7 +64,16 @@ ftrace_settings() { (cd /sys/kernel/tracing && cat current_tracer set_ftrace_fil
 	END
 	gcc -O2 -g -o typed typed.c
 	trace funcgraph :main -- ./typed
-	graph_is 'calls | map(.retval) == [0, null, -1, 4294967295, "0x10", null]' 'calls | map(select(.failed).function) == ["small"]'
+	graph_is 'calls | map(.retval) == [0, null, -1, 4294967295, "0x10", null]' 'calls | map(select(.failed).function) == ["small"]' \
+		'note("whatever") | not'
+	strip -g typed
+	trace funcgraph :main -- ./typed
+	graph_is 'calls[2].retval == 511' 'note("^results in .*/typed are a register, whatever.* has no DWARF")'
+	gcc -O2 -g -o typed typed.c
+	yes | head -c 64 >junk
+	objcopy --update-section .debug_info=junk typed
+	trace funcgraph :main -- ./typed
+	graph_is 'calls[2].retval == 511' 'note("^results in .*/typed are a register, whatever")'
 }
 
 @test "funcgraph marks missed returns, and puts no later call under them" {

@@ -130,12 +130,15 @@ static void drop_unwanted(struct attach_points *points, u32 roots, const struct 
 	points->list.len = kept;
 }
 
-static struct graph_result_type result_type_of(const struct attach_point *point)
+static struct graph_result_type result_type_of(struct job *job, const struct attach_point *point)
 {
 	struct expr_point expr_point = programs_expr_point(point);
 	struct call_result result = call_result_of(&expr_point);
 	struct graph_result_type type = { RESULT_UNSIGNED, result.size };
 
+	if (result.no_dwarf && !point->is_go)
+		job_note(job, "results in %s are a register, whatever the function returns, as %s",
+			 point->binary->path, result.no_dwarf);
 	if (!result.size)
 		type.kind = RESULT_NONE;
 	else if (result.is_untyped)
@@ -162,8 +165,8 @@ static u64 size_after_probe(const struct attach_point *point)
  * The returns of one kprobe.multi link share a small pool. So the root stays out of it, and so do
  * the functions in which every sleeper on the host would hold a place.
  */
-static void describe_functions(struct graph_probes *graph, struct attach_points *points,
-			       size_t roots)
+static void describe_functions(struct graph_probes *graph, struct job *job,
+			       struct attach_points *points, size_t roots)
 {
 	bool has_multi = attach_points_link_many(points, PROBE_KERNEL_FUNCTION);
 
@@ -173,11 +176,14 @@ static void describe_functions(struct graph_probes *graph, struct attach_points 
 		point->id = is_root ? graph->roots++ : graph->functions.len++;
 		point->pairs_by_order = has_multi && !point->binary && !is_root &&
 					!after_prefix(point->name, "schedule");
-		graph->functions.at[point->id] = (struct graph_function){
-			point->name,	       point->binary ? size_after_probe(point) : 0,
-			result_type_of(point), is_root,
-			point->binary != NULL, point->pairs_by_order && !points->has_exact_fprobes
-		};
+		graph->functions.at[point->id] =
+			(struct graph_function){ point->name,
+						 point->binary ? size_after_probe(point) : 0,
+						 result_type_of(job, point),
+						 is_root,
+						 point->binary != NULL,
+						 point->pairs_by_order &&
+							 !points->has_exact_fprobes };
 	}
 }
 
@@ -222,7 +228,7 @@ static int add_tree(struct graph_probes *graph, struct job *job)
 	    graph->functions.len + probes->points.list.len - roots > ATTACH_POINTS_MAX)
 		err = fail(E2BIG, "there is no room for more functions");
 	if (!err)
-		describe_functions(graph, &probes->points, roots);
+		describe_functions(graph, job, &probes->points, roots);
 	note_search(&probes->points, &callees);
 	callees_free(&callees);
 	strings_free(&includes);
