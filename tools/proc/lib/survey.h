@@ -182,7 +182,11 @@ void survey_free_networks(struct survey *survey);
 void survey_read_filesystems(struct survey *survey);
 /* Whether it is worth knowing now how large the open files are, to tell later which grew. */
 bool survey_has_full_filesystem(const struct survey *survey);
+void survey_free_filesystems(struct survey *survey);
+
+/* survey_open_files.c */
 void survey_see_file(struct survey *survey, const struct surveyed_process *process, u32 fd,
 		     const char *path);
+
+/* survey_space.c */
 void survey_report_filesystems(struct survey *survey);
-void survey_free_filesystems(struct survey *survey);
