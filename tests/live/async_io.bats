@@ -128,6 +128,26 @@ routes_are_seen() {
 		'events | map(select(.via == "io_uring") | [.op, .error]) == [["read", "EBADF"]]'
 }
 
+@test "a multishot read is seen each time that it completes, and timed from the time before" {
+	"$WORK" uring-multishot-reads || skip 'this kernel has no multishot reads'
+	clocked trace fileslower -a 0 -- "$WORK" uring-multishot-reads
+	check lossless 'summary.in_flight == 0' 'events | map(select(.via == "io_uring")) |
+		map(.bytes) == [1, 2, 3, 4, 5, 0] and (.[:5] | all(.latency_ns >= 20e6)) and total(.latency_ns) <= spent("run")'
+}
+
+@test "polled io_uring requests are seen, or before 5.18 counted as lost, with the reason" {
+	guest_only 'this loads a driver with poll queues'
+	exhaustive 'this needs an old guest and a new one'
+	load_module null_blk poll_queues=1 /dev/nullb0
+	clocked trace fileslower -a 0 -- "$WORK" uring-polled-reads /dev/nullb0
+	if is_modern; then
+		check lossless 'events | map(select(.via == "io_uring")) |
+			map(.bytes) == [range(12) | 4096] and (total(.latency_ns) | part_of(spent("read")))'
+	else
+		check 'summary.lost == 12 and only_unmatched' 'note("IORING_SETUP_IOPOLL")'
+	fi
+}
+
 @test "an io_uring request that never completes is in flight" {
 	local each words
 	has_worker() { grep -qs iou-wrk /proc/"$pid"/task/*/comm; }

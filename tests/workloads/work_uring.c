@@ -16,6 +16,7 @@
 #include "tests/workloads/work.h"
 
 #define ENTRIES 8
+#define OP_READ_MULTISHOT 49 /* from 6.7, so older headers lack it */
 #define SQE(op, ...) ((struct io_uring_sqe){ .opcode = IORING_OP_##op, __VA_ARGS__ })
 #define RW(op, file, size, offset, ...) \
 	SQE(op, .fd = (file), .addr = (long)data, .len = (size), .off = (offset), __VA_ARGS__)
@@ -228,6 +229,36 @@ static void stuck(char **args)
 	reap();
 }
 
+/* One request reads a pipe five times, 1 to 5 bytes. Exits with 1 on a kernel that cannot. */
+static void multishot_reads(char **args)
+{
+	int ends[2];
+
+	set_up(0);
+	CHECK(!pipe(ends));
+	CHECK(run(SQE(PROVIDE_BUFFERS, .fd = 8, .addr = (long)data, .len = 64)) >= 0);
+	queue((struct io_uring_sqe){ OP_READ_MULTISHOT, IOSQE_BUFFER_SELECT, .fd = ends[0] });
+	enter(0);
+	for (int size = 1; size <= 5; size++) {
+		nap_us(20000);
+		CHECK(write(ends[1], data + 4096, size) == size);
+		if (reap() != size)
+			exit(1);
+	}
+	close(ends[1]);
+	CHECK(!reap());
+}
+
+/* FILE: twelve direct reads of 4 KiB, whose completions are polled for. */
+static void polled_reads(char **args)
+{
+	int fd = open(args[0], O_RDONLY | O_DIRECT);
+
+	set_up(IORING_SETUP_IOPOLL);
+	for (int i = 0; i < 12; i++)
+		TIMED("read", CHECK(run(RW(READ, fd, 4096, i * 4096L)) == 4096));
+}
+
 /* PORT [multishot] [direct]: accepts on loopback, and sends a line to each client. */
 static void accepts(char **args)
 {
@@ -269,4 +300,5 @@ static void is_modern(char **args)
 
 WORKLOADS({ "uring-routes", routes }, { "uring-batches", batches }, { "uring-skips", skips },
 	  { "uring-waits", waits }, { "uring-stuck", stuck }, { "uring-accepts", accepts },
+	  { "uring-multishot-reads", multishot_reads }, { "uring-polled-reads", polled_reads },
 	  { "uring-is-modern", is_modern });
