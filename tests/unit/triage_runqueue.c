@@ -86,3 +86,22 @@ TEST(cpu_confined_needs_a_spare_cpu_and_names_the_cpuset)
 	cores[1].use.busy = 51;
 	assert_finds("critical cpu-saturation");
 }
+
+TEST(cpu_confined_is_found_in_a_burst_that_fills_part_of_the_run)
+{
+	struct threadtime_row api = { API, .cpu_ns = 60 * PERCENT, .runqueue_ns = 250 * PERCENT,
+				      .confined_ns = 250 * PERCENT };
+	struct placement pinned = { 8, .cpu_list = "0" };
+	struct core cores[] = { { { "cpu0", .busy = 60 } }, { { "cpu1", .busy = 29 } } };
+	struct snapshot snapshot = { WINDOW, .threadtime = ONE(api), .placements = ONE(pinned),
+				     .host.cores = ALL(cores) };
+
+	CPU_SET(0, &pinned.cpus);
+	assert_finds("critical cpu-confined");
+	/* All of that may have been during the burst, which leaves under half a CPU. */
+	cores[1].use.busy = 31;
+	assert_finds("critical cpu-saturation");
+	cores[1].use.busy = 0;
+	api.runqueue_ns = 50 * PERCENT;
+	assert_edge(api.confined_ns, 50 * PERCENT, "", "warning cpu-confined");
+}

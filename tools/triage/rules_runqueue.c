@@ -134,6 +134,16 @@ static bool is_starved(const struct snapshot *snapshot, const struct threadtime_
 	return part >= DELAYED_PERCENT && per_cpu_time >= DELAYED_PER_CPU_TIME;
 }
 
+/* Even if the other CPUs did as much of their idling as they could while these were idle too. */
+static bool had_spare_cpu_in_bursts(const struct snapshot *snapshot, struct cpu_load load)
+{
+	double busy = load.capacity ? load.used / load.capacity : 0;
+	double others = (double)snapshot->host.cores.len - load.capacity;
+
+	return busy &&
+	       100 * (load.idle_elsewhere - (1 - busy) * others) >= SPARE_CPU_PERCENT * busy;
+}
+
 /* One that has exited has no placement, so any full CPU may have been its own. */
 static bool is_confined(const struct snapshot *snapshot, const struct threadtime_row *service)
 {
@@ -144,7 +154,10 @@ static bool is_confined(const struct snapshot *snapshot, const struct threadtime
 		return false;
 	if (!placement->cpu_list)
 		return load.full && 100 * (load.capacity - load.used) >= SPARE_CPU_PERCENT;
-	return is_saturated(load) && 100 * load.idle_elsewhere >= SPARE_CPU_PERCENT;
+	if (is_saturated(load))
+		return 100 * load.idle_elsewhere >= SPARE_CPU_PERCENT;
+	return window_percent(snapshot, service->confined_ns) >= WAITING_FOR_CPU.warning &&
+	       had_spare_cpu_in_bursts(snapshot, load);
 }
 
 /* The services that wait for some CPUs. */
