@@ -41,6 +41,8 @@ const struct cgroup_mount *cgroup_mount_for(const cgroup_mount_vec *mounts, cons
 char *cgroup_rooted_name(const struct cgroup_mount *mount, const char *name);
 /* From either kind of name; to free. NULL if that cgroup is not under the mount. */
 char *cgroup_directory(const struct cgroup_mount *mount, const char *name);
+/* A thread's cgroup in that hierarchy, as /proc names it, to free; or NULL. */
+char *cgroup_of_thread(const struct cgroup_mount *mount, u32 tid);
 
 /* A directory under a mount, or a path as /proc/PID/cgroup shows it. */
 int cgroup_by_path(const cgroup_mount_vec *mounts, const char *path, struct cgroup *cgroup);

@@ -158,3 +158,14 @@ char *cgroup_directory(const struct cgroup_mount *mount, const char *name)
 	free(rooted);
 	return directory;
 }
+
+char *cgroup_of_thread(const struct cgroup_mount *mount, u32 tid)
+{
+	char *text = file_read_text("/proc/%u/cgroup", tid), *rest = text, *line, *name = NULL;
+
+	while (!name && (line = strsep(&rest, "\n")))
+		if (strtoul(line, NULL, 10) == mount->hierarchy_id && strchr(line, '/'))
+			name = str_dup(strchr(line, '/'));
+	free(text);
+	return name;
+}

@@ -36,7 +36,9 @@ busy() { WORK_COMM=$1 background "${@:2}" "$WORK" spin 600000; }
 	guest_only "$QUIET"
 	new_controlled_cgroup cpuset
 	echo 0 >"$cgroup/cpuset.cpus"
-	for _ in 1 2 3; do busy render sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$cgroup"; done
+	mkdir "$cgroup/without-controller"
+	defer eventually rmdir "$cgroup/without-controller"
+	for _ in 1 2 3; do busy render sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$cgroup/without-controller"; done
 	look --cgroup "$cgroup"
 	check "findings[0] | .kind == \"cpu-confined\" and .subject.comm == \"render\" and .evidence.cpus == \"0\" and
 		.evidence.file == \"$cgroup/cpuset.cpus\""

@@ -60,18 +60,23 @@ static bool file_says(const char *directory, const char *name, const char *expec
 static const char *find_cpuset(struct snapshot *snapshot, const struct cgroup_mount *mount, u64 tid,
 			       const char *cpu_list)
 {
-	char *cgroup = file_read_text("/proc/%llu/cpuset", tid);
+	/* Not /proc/TID/cpuset, which kernels without cgroup v1's cpusets lack. */
+	char *cgroup = mount ? cgroup_of_thread(mount, tid) : NULL;
 	char *directory = directory_of(mount, cgroup), *file = NULL;
 	const char *kept;
 
-	while (directory &&
-	       file_says(directory,
-			 mount->hierarchy_id ? "cpuset.effective_cpus" : "cpuset.cpus.effective",
-			 cpu_list)) {
-		free(file);
-		file = str_format("%s/cpuset.cpus", directory);
-		if (!go_up(mount, directory))
-			break;
+	for (bool more = directory; more; more = more && go_up(mount, directory)) {
+		char *cpus =
+			file_read_text("%s/cpuset.%s", directory,
+				       mount->hierarchy_id ? "effective_cpus" : "cpus.effective");
+
+		/* In v2, a cgroup without the controller has no such file. */
+		more = !cpus || streq(cpus, cpu_list);
+		if (cpus && more) {
+			free(file);
+			file = str_format("%s/cpuset.cpus", directory);
+		}
+		free(cpus);
 	}
 	kept = file ? dict_intern(&snapshot->texts, file) : NULL;
 	free(file);
