@@ -155,6 +155,22 @@ static u32 inode_of(const char *path)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
+char *proc_wchan(u32 tid)
+{
+	char *text = file_read_text("/proc/%u/wchan", tid), *name, *function;
+
+	if (text && *text && !streq(text, "0"))
+		return text;
+	free(text);
+	/* Before 5.16, wchan needs frame pointers. A stack starts as "[<0>] function+0x9b/0x140".
+	 */
+	text = file_read_text("/proc/%u/stack", tid);
+	name = text ? strchr(text, ' ') : NULL;
+	function = name ? str_format("%.*s", (int)strcspn(name + 1, "+\n"), name + 1) : NULL;
+	free(text);
+	return function;
+}
+
 u32 proc_namespace(u32 pid, const char *kind)
 {
 	char path[64];

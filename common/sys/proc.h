@@ -32,6 +32,8 @@ u32 proc_live_thread(u32 id);
 void proc_list(u32_vec *pids);
 bool proc_has_comm(u32 pid, const char *comm);
 bool proc_has_sqpoll_thread(u32 pid);
+/* The kernel function in which a thread sleeps, to free; or NULL. */
+char *proc_wchan(u32 tid);
 
 /* The inode of a process's namespace of some kind ("pid", "mnt"), or 0. */
 u32 proc_namespace(u32 pid, const char *kind);

@@ -166,8 +166,8 @@ static void read_blocked_threads(struct snapshot *snapshot)
 
 		if (!row->blocked_ns)
 			continue;
-		function = file_read_text("/proc/%llu/wchan", thread.tid);
-		if (function && *function && !streq(function, "0"))
+		function = proc_wchan(thread.tid);
+		if (function)
 			thread.function = dict_intern(&snapshot->texts, function);
 		free(function);
 		thread.is_kernel_thread = proc_is_kernel_thread(row->pid);

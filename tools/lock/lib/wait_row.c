@@ -8,6 +8,7 @@
 
 #include "common/record/flow.h"
 #include "common/sys/file.h"
+#include "common/sys/proc.h"
 #include "common/sys/names.h"
 #include "common/syscall/syscalls.h"
 
@@ -108,16 +109,6 @@ static char *syscall_text(const struct seen_thread *seen)
 		return NULL;
 	syscall_label(label, seen->abi, seen->syscall);
 	return str_dup(label);
-}
-
-static char *kernel_function(const struct seen_thread *seen)
-{
-	char *function = file_read_text("/proc/%u/wchan", seen->tid);
-
-	if (function && *function && !streq(function, "0"))
-		return function;
-	free(function);
-	return syscall_text(seen);
 }
 
 /* That of the file in its call. A page fault or a path has none. */
@@ -221,7 +212,7 @@ static char *object_text(struct describer *describer, struct look *look, struct 
 	case WAIT_DISK:
 		return disk_name(&seen->file);
 	case WAIT_KERNEL:
-		return kernel_function(seen);
+		return proc_wchan(seen->tid) ?: syscall_text(seen);
 	case WAIT_FROZEN_FS:
 		return filesystem_name(describer, seen->frozen_device);
 	case WAIT_STOPPED:
