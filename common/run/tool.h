@@ -47,8 +47,9 @@ struct tool {
 	bool urgent;		  /* it is for hosts with no CPU to spare, so it runs at nice -20 */
 	bool instant;		  /* it traces nothing, and reports at once */
 	const struct column *columns;
-	const char *count_key; /* of the column that counts a table's events, if not "count" */
-	bool takes_stacks;     /* its BPF includes stack.h: see common/run/stacks.h */
+	/* Of the column that counts a table's events, if not "count"; "" if none does. */
+	const char *count_key;
+	bool takes_stacks; /* its BPF includes stack.h: see common/run/stacks.h */
 	enum unit unit;
 	size_t state_size;
 	const void *defaults; /* the state before options, if it is not all zero */

@@ -8,6 +8,8 @@ of() { echo "(rows | map(select(.event == \"$1\")) | total(.count))"; }
 # all_faults COUNT LOW HIGH EACH prints a filter. An on-CPU slice that is lost takes its faults with it:
 # EACH of them, or those of the program's start.
 all_faults() { echo "(if lossless then 0 else 200 + summary.lost * $4 end) as \$lost | $1 | between($2 - \$lost; $3)"; }
+# all_time LOW HIGH prints a filter. A slice that is lost may have been most of the time, and is never made light of.
+all_time() { echo "(if lossless then $1 else 1e6 end) as \$low | ($(of task-clock) | between(\$low; $2)) and (note(\"too few\") | not)"; }
 has_counters() { compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null; }
 
 @test "stat agrees with perf stat on one run of a process, and leaves out an out-of-scope task" {
@@ -34,7 +36,7 @@ has_counters() { compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null; }
 		"$(all_faults "$(of minor-faults)" '$perf["minor-faults"]' '$perf["minor-faults"]' 50)" \
 		"slack as \$slack | $(of context-switches) - \$perf[\"context-switches\"] | between(-2 * \$slack; 3)" \
 		"slack as \$slack | $(of cpu-migrations) - \$perf[\"cpu-migrations\"] | between(-2 * \$slack; 2)" \
-		"$(of task-clock) / 1e6 | near(\$perf[\"task-clock\"]; 0.15)"
+		"$(all_time '0.85e6 * $perf["task-clock"]' '1.15e6 * $perf["task-clock"]')"
 }
 
 # bats test_tags=scope,exact
@@ -47,7 +49,7 @@ has_counters() { compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null; }
 	timed target setpriv --reuid "$uid" "./counted-$$" countable 3000 100 0 500
 	stop
 	check 'summary.lost <= 20' "$(all_faults "$(of page-faults)" 3000 3299 30)" \
-		"$(of context-switches) >= 90" "$(of task-clock) | between(4e8; spent(\"target\"))" \
+		"$(of context-switches) >= 90" "$(all_time 4e8 'spent("target")')" \
 		'rows | map(select(.event == "task-clock")) | length >= 3 and all(.metric_unit == "cpus" and .counted_percent == 100)' \
 		'rows | every(.supported == (.counted_percent != null) and (.supported or .count == null))'
 }

@@ -188,6 +188,7 @@ const struct tool stat_tool = {
 	.bpf = &stat_image,
 	.opts = opts,
 	.columns = columns,
+	.count_key = "", /* what it loses are on-CPU slices, of any length */
 	.state_size = sizeof(struct state),
 	.parts = PARTS(PART(slice_counters, struct state, counters)),
 	.stages = { .prepare = prepare, .report = report },
