@@ -22,9 +22,25 @@ look_without_bpf() {
 leads() { check "findings | map(select(.kind | startswith(\"cpu-\") | not))[0] | .kind == \"$1\" and ($2)"; }
 no_limit_found() { check 'findings | none(.kind | test("limit|memory|thrashing|io-throttling"))'; }
 
+# /dev/nullb0, which keeps what is written and takes 2 ms. On 5.10 only configfs can ask for that.
+new_memory_disk() {
+	local setting disk=$HERE/config/nullb/nullb0
+	modprobe null_blk nr_devices=0
+	defer modprobe -r null_blk
+	mkdir config
+	mount -t configfs none config
+	defer umount "$HERE/config"
+	mkdir "$disk"
+	defer rmdir "$disk"
+	for setting in size=1024 memory_backed=1 irqmode=2 completion_nsec=2000000 power=1; do
+		echo "${setting#*=}" >"$disk/${setting%=*}"
+	done
+	eventually test -b /dev/nullb0
+}
+
 # A new cgroup, with a file of this many MiB at $DATA that is not cached, on a disk that takes a while.
 cached_by_a_cgroup() {
-	load_module null_blk irqmode=2 completion_nsec=2000000 memory_backed=1 gb=1 /dev/nullb0
+	new_memory_disk
 	modprobe -q -a crc32c_generic ext4 || true
 	device=/dev/nullb0
 	mkfs.ext4 -q -O ^has_journal -E nodiscard "$device" 64M
@@ -150,7 +166,7 @@ cached_by_a_cgroup() {
 @test "triage finds thrashing in swap" {
 	guest_only 'this adds swap'
 	exhaustive 'this is slow'
-	load_module null_blk irqmode=2 completion_nsec=2000000 memory_backed=1 gb=1 /dev/nullb0
+	new_memory_disk
 	mkswap -q /dev/nullb0 100000
 	swapon /dev/nullb0
 	defer swapoff /dev/nullb0
