@@ -136,7 +136,7 @@ static struct graph_result_type result_type_of(struct job *job, const struct att
 	struct call_result result = call_result_of(&expr_point);
 	struct graph_result_type type = { RESULT_UNSIGNED, result.size };
 
-	if (result.no_dwarf && !point->is_go)
+	if (point->binary && !point->is_go && result.no_dwarf)
 		job_note(job, "results in %s are a register, whatever the function returns, as %s",
 			 point->binary->path, result.no_dwarf);
 	if (!result.size)
