@@ -9,6 +9,7 @@
 #define EXCEPTION_LEVEL_MASK 0xf
 
 #define RT_SIGRETURN 139
+#define TRAMPOLINE_SIZE 8
 #define ARM_PREAD64 180
 #define ARM_PWRITE64 181
 
@@ -23,10 +24,11 @@ regs_by_dwarf_number(u64 regs[DWARF_REGS], const struct saved_regs *saved, struc
 {
 	__builtin_memcpy(regs, saved, DWARF_REGS * sizeof(u64));
 	/*
-	 * The signal trampoline ends with its call, so the next instruction
-	 * is another function's.
+	 * The signal trampoline ends with its call, so the next instruction is another function's.
+	 * Interrupts come before the kernel notes the call, and the call restores x8 before the pc.
 	 */
-	if (saved->x[8] == RT_SIGRETURN && BPF_CORE_READ(source, syscallno) == RT_SIGRETURN)
+	if (BPF_CORE_READ(source, syscallno) == RT_SIGRETURN ||
+	    (saved->x[8] == RT_SIGRETURN && regs[DWARF_PC] == regs[DWARF_LR] + TRAMPOLINE_SIZE))
 		regs[DWARF_PC] -= INSTRUCTION_ALIGNMENT;
 }
 

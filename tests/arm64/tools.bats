@@ -128,6 +128,13 @@ stacks_are_whole() {
 	stacks_are_whole
 }
 
+@test "sigreturn: a sample in that call is not given to the function after the trampoline" {
+	recorded profile
+	show 'stacks | map(select(.user[-1].module // "" | test("vdso"))) | map([.value, .cut_by, path[-200:]])'
+	check 'through(";__kernel_rt_sigreturn;$") | value >= 5' \
+		'through(";raise;") | map(.user[-1] | select(.module == "[vdso]").name) | every(. == "__kernel_rt_sigreturn")'
+}
+
 # has_inlines FILE FUNCTION INLINED INLINED: each is defined above its caller.
 has_inlines() {
 	check --arg file "$1" --arg names "$2;$3;$4" 'through(";\($names);$") | (value | between(10; spent("trace") / 1e7)) and

@@ -85,6 +85,20 @@ static void in_signal(char **args)
 	interrupted();
 }
 
+static void ignore(int signal_number)
+{
+}
+
+/* Much of its time goes to sigreturn, whose call is the last instruction of its function. */
+static NOINLINE void signal_storm(char **args)
+{
+	milliseconds = number(args[0]);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	while (!time_is_up())
+		for (int i = 0; i < 200; i++)
+			raise(SIGUSR1);
+}
+
 /* Through a PLT stub into libc, and on into the vDSO. */
 static NOINLINE void read_clock(char **args)
 {
@@ -208,4 +222,5 @@ static void paths(char **args)
 }
 
 WORKLOADS({ "spin", spin }, { "deep", deep }, { "signal", in_signal }, { "clock", read_clock },
-	  { "odd-frames", odd_frames }, { "jit", jit }, { "paths", paths });
+	  { "odd-frames", odd_frames }, { "jit", jit }, { "paths", paths },
+	  { "signal-storm", signal_storm });
