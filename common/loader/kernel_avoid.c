@@ -19,6 +19,7 @@ static const char *const features[] = {
 	"kprobe",
 	"large-store",
 	"snprintf",
+	"steal",
 	"syscall-fentry",
 	"task-storage",
 	"tracefs",

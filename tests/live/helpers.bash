@@ -26,9 +26,11 @@ setup() {
 	launched=${EPOCHREALTIME/[.,]/}
 	# Under emulation, unpacking libc's DWARF would add over half a second to each run with stacks.
 	# Attaching to each system call's function, and detaching, would add some seconds.
-	local slow=dwarf
-	[ -n "${EXHAUSTIVE-}" ] || slow+=,syscall-fentry
-	! in_guest || export BPFLIGHT_AVOID=${BPFLIGHT_AVOID-$slow}
+	local avoided=dwarf
+	[ -n "${EXHAUSTIVE-}" ] || avoided+=,syscall-fentry
+	# A host may be a virtual machine, and its steal is a finding in every scope.
+	in_guest || avoided=steal
+	export BPFLIGHT_AVOID=${BPFLIGHT_AVOID-$avoided}
 	[ -z "${HOST_ONLY-}" ] || host_only "$HOST_ONLY"
 	[ -z "${UNSANITIZED-}" ] || unsanitized "$UNSANITIZED"
 }

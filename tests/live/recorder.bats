@@ -138,7 +138,7 @@ take_one() {
 @test "recorder forgets the files of programs that have gone, and its snapshot still names their frames" {
 	host_only 'this does not depend on the kernel'
 	in_scope
-	BPFLIGHT_AVOID=large-store record
+	BPFLIGHT_AVOID=large-store,steal record
 	background "$BPFLIGHT" trace --pid "$tracer" "$BPFLIGHT:modules_keep_only" >forgotten
 	sh -c 'echo $$ >"$1/cgroup.procs"
 		for n in $(seq 20); do cp "$0" job-$n && echo $n >>job-$n && ./job-$n spin 100; rm job-$n; done' "$WORK" "$cgroup"

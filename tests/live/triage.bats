@@ -92,6 +92,7 @@ failing=("$WORK" opens 1000000000 sought-in-vain)
 @test "steal is found in recorded counters" {
 	printf 'cpu  9000 0 1000 50000 0 0 0 700 0 0\ncpu0 9000 0 1000 50000 0 0 0 700 0 0\n' >stat
 	LAUNCHER=(unshare -m sh -c 'mount --bind stat /proc/stat && exec "$@"' sh)
+	unset BPFLIGHT_AVOID
 	trace triage -- sh -c 'printf "cpu  9050 0 1010 50000 0 0 0 740 0 0\ncpu0 9050 0 1010 50000 0 0 0 740 0 0\n" >stat'
 	check 'findings[0] | .kind == "cpu-steal" and .severity == "critical" and .evidence.steal_percent == 40 and .cost_ns == 4e8'
 	next_commands_run

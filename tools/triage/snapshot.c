@@ -97,13 +97,14 @@ static void read_limits_missed(struct snapshot *snapshot, const struct triage *t
 void snapshot_read_host(struct host_use *host, const struct counters *counters)
 {
 	cpu_use_vec cores = cpu_use_by_core(counters);
+	u64 stolen = counter_change(counters, PROC_STAT, "cpu", MODE_STEAL);
 
 	*host = (struct host_use){
 		.span_ns = counters->span_ns,
 		.cpus = cpu_use_in_all(counters),
 		.disks = disk_use_by_disk(counters),
-		.stolen_ns = counter_change(counters, PROC_STAT, "cpu", MODE_STEAL) *
-			     (NS_PER_SEC / sysconf(_SC_CLK_TCK)),
+		.stolen_ns =
+			kernel_avoids("steal") ? 0 : stolen * (NS_PER_SEC / sysconf(_SC_CLK_TCK)),
 		.cpu_pressure_ns = counters_pressure_ns(counters, PRESSURE_CPU),
 		.memory_pressure_ns = counters_pressure_ns(counters, PRESSURE_MEMORY),
 		.io_pressure_ns = counters_pressure_ns(counters, PRESSURE_IO),
