@@ -16,7 +16,8 @@ busy() { WORK_COMM=$1 background "${@:2}" "$WORK" spin 600000; }
 # bats test_tags=scope
 @test "scoped to a starved service, triage names the neighbour that has the CPUs" {
 	guest_only "$QUIET"
-	for _ in 1 2 3 4; do busy batch; done
+	# Pinned, or the scheduler may leave the service a CPU nearly to itself.
+	for cpu in 0 0 0 1 1 1; do busy batch taskset -c "$cpu"; done
 	busy api
 	look --pid "$pid"
 	check "findings[0] | .kind == \"cpu-saturation\" and .subject.comm == \"batch\" and (.victims | map(.pid)) == [$pid] and
