@@ -257,8 +257,7 @@ static int drop_iterator(struct object *object, struct bpf_program *program)
 		return with_fix(
 			fail(EOPNOTSUPP,
 			     "%s needs to list tasks or their files, which a kernel without its own BTF cannot do",
-			     object->load_config.scope.by_tree ? "--tree"
-							       : bpf_object__name(object->handle)),
+			     object->load_config.scope.by_tree ? "--tree" : "this tool"),
 			"boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
 	object->load_config.unlisted = true;
 	return bpf_program__set_autoload(program, false);
