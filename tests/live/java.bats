@@ -107,15 +107,24 @@ names_java() {
 	check 'through(".jit.") | every(.complete | not)' 'note("CAP_SYS_PTRACE")'
 }
 
-# JFR gives up a sample in the VM, a stub, or a native method, so only those that end in a method with lines are compared.
+# JFR gives up a sample in the VM or a native method, and before 25 in a stub or a prologue, which have no line.
+# Without DebugNonSafepoints it is no oracle for inlines: it takes the next safepoint by address, wherever that code goes.
 javac_agrees() {
 	host_only 'javac takes minutes under emulation'
 	exhaustive 'it needs thousands of samples'
+	local compared='.user[-1] | select(.line > 0)'
+	[ "${1:-17}" -lt 25 ] || compared='.user | map(select(.kind == "jit" and .file))[-1]'
 	jdk "$@"
-	warmed "$bin/java" -cp "$classes" -Dwarm=3 Javac
+	warmed "${java[@]}" -Dwarm=3 Javac
+	start profile --json -U -F 499 -p "$pid"
+	for _ in $(seq 3); do CPU_MS=3000 let_run "$pid"; done
+	stop
+	kill -KILL "$pid"
+	check 'complete_share >= 0.95' '(through("unknown java") | value) < (stacks | value) / 100'
+	warmed "$bin/java" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -cp "$classes" -Dwarm=3 Javac
 	defer rm -f "/tmp/hsperfdata_root/$pid" "/tmp/.java_pid$pid"
 	echo '<configuration version="2.0"><event name="jdk.ExecutionSample"><setting name="enabled">true</setting>
-		<setting name="period">4 ms</setting></event></configuration>' >samples.jfc
+		<setting name="period">1 ms</setting></event></configuration>' >samples.jfc
 	for _ in $(seq 4); do CPU_MS=3000 let_run "$pid"; done
 	"$bin/jcmd" "$pid" JFR.start settings="$HERE/samples.jfc"
 	start profile --json -U -F 499 -p "$pid"
@@ -125,9 +134,7 @@ javac_agrees() {
 	kill -KILL "$pid"
 	"$bin/jfr" print --stack-depth 1 samples.jfr | sed -n '/stackTrace = /{n;s/^ *//;s/(.*//;p}' |
 		jq -Rn '[{name: inputs, value: 1}]' >oracle
-	agrees_with_oracle 'through("Javac.main") | map(.user[-1] + {value} | select(.kind == "jit" and .file)) |
-		group_by(.name) | map(select(any(.line > 0))[])'
-	check 'complete_share >= 0.95' '(through("unknown java") | value) < (stacks | value) / 100'
+	agrees_with_oracle 'through("Javac.main") | map(select(.user[-1].kind == "jit") | ('"$compared"') + {value})'
 }
 
 @test "javac agrees with JFR" { javac_agrees; }
