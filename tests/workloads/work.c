@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tests/workloads/work.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -21,17 +20,33 @@ void nap_us(long microseconds)
 	TIMED("nap", nanosleep(&time, NULL));
 }
 
+int next_cpu(const cpu_set_t *allowed, int cpu)
+{
+	do
+		cpu = (cpu + 1) % CPU_SETSIZE;
+	while (!CPU_ISSET(cpu, allowed));
+	return cpu;
+}
+
+void move_to(pthread_t thread, int cpu)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	CHECK(!pthread_setaffinity_np(thread, sizeof(one), &one));
+}
+
 void pin_to_one_cpu(void)
 {
 	cpu_set_t cpus;
-	int first = 0;
 
 	CHECK(!sched_getaffinity(0, sizeof(cpus), &cpus));
-	while (!CPU_ISSET(first, &cpus))
-		first++;
-	CPU_ZERO(&cpus);
-	CPU_SET(first, &cpus);
-	CHECK(!sched_setaffinity(0, sizeof(cpus), &cpus));
+	move_to(pthread_self(), next_cpu(&cpus, -1));
+}
+
+void do_nothing(int signal_number)
+{
 }
 
 NOINLINE void hold(void)

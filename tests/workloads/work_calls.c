@@ -95,10 +95,6 @@ static void refuse_by_seccomp(int call)
 	CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, code }));
 }
 
-static void do_nothing(int signal_number)
-{
-}
-
 /* The calls that are easy to miscount. sigreturn follows a call that fails with EINTR. */
 static void odd_calls(char **args)
 {

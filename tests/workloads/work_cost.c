@@ -33,17 +33,13 @@ static NOINLINE void touch_pages(long count)
 /* With one CPU there is nowhere to go. */
 static void hop(long times)
 {
-	cpu_set_t allowed, one;
+	cpu_set_t allowed;
 	int cpu = sched_getcpu();
 
 	CHECK(!sched_getaffinity(0, sizeof(allowed), &allowed));
 	while (times-- > 0) {
-		do
-			cpu = (cpu + 1) % CPU_SETSIZE;
-		while (!CPU_ISSET(cpu, &allowed));
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		CHECK(!sched_setaffinity(0, sizeof(one), &one));
+		cpu = next_cpu(&allowed, cpu);
+		move_to(pthread_self(), cpu);
 	}
 }
 

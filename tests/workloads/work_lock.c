@@ -174,16 +174,12 @@ static void futex_kinds(char **args)
 	CHECK(futex(&low->word, FUTEX_WAKE, 1, NULL) == 0);
 }
 
-static void ignore(int signal_number)
-{
-}
-
 /* futex-sleep: one long wait with a timeout, which SIGUSR1 ends. */
 static void futex_sleep(char **args)
 {
 	static unsigned int word;
 
-	signal(SIGUSR1, ignore);
+	signal(SIGUSR1, do_nothing);
 	puts("ready");
 	fflush(stdout);
 	CHECK(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &(struct timespec){ 600 }) < 0 &&

@@ -2,6 +2,7 @@
 /* Workloads that sleep, wake and compete. */
 #include "tests/workloads/work.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -193,6 +194,43 @@ static void stalled(char **args)
 	}
 }
 
+static const char *fifo;
+
+static void *work_then_open(void *cpu_us)
+{
+	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < (long)cpu_us * 1000)
+		continue;
+	open(fifo, O_RDONLY);
+	return NULL;
+}
+
+/*
+ * migrated-sleepers FIFO: 120 threads block in opening it. They compete for a CPU first, so some
+ * are still queued in their sleep (EEVDF's delayed dequeue) when they are moved to another.
+ */
+static void migrated_sleepers(char **args)
+{
+	int first = sched_getcpu(), second;
+	pthread_t threads[30];
+	cpu_set_t allowed;
+
+	fifo = args[0];
+	CHECK(!sched_getaffinity(0, sizeof(allowed), &allowed));
+	second = next_cpu(&allowed, first);
+	for (int round = 0; round < 4; round++) {
+		move_to(pthread_self(), first);
+		for (long i = 0; i < 30; i++)
+			CHECK(!pthread_create(&threads[i], NULL, work_then_open,
+					      (void *)(100 + i % 5 * 300)));
+		move_to(pthread_self(), second);
+		nap_us(9000);
+		for (int i = 0; i < 30; i++)
+			move_to(threads[i], second);
+		nap_us(30000);
+	}
+	hold();
+}
+
 WORKLOADS({ "naps", naps }, { "stalled", stalled }, { "parked", parked }, { "crowd", crowd },
 	  { "pingpong", pingpong }, { "bell", bell }, { "two-waits", two_waits },
-	  { "compete", compete });
+	  { "compete", compete }, { "migrated-sleepers", migrated_sleepers });

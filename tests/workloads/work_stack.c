@@ -85,15 +85,11 @@ static void in_signal(char **args)
 	interrupted();
 }
 
-static void ignore(int signal_number)
-{
-}
-
 /* Much of its time goes to sigreturn, whose call is the last instruction of its function. */
 static NOINLINE void signal_storm(char **args)
 {
 	milliseconds = number(args[0]);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
 	while (!time_is_up())
 		for (int i = 0; i < 200; i++)
 			raise(SIGUSR1);

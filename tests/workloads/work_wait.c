@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Waits that never end. Each thread and process is named for its part, which is the known truth. */
+/*
+ * Waits that never end, and healthy ones that look like them. Each thread and process is named for
+ * its part, which is the known truth.
+ */
 #include "tests/workloads/work.h"
 
 #include <fcntl.h>
@@ -488,54 +491,5 @@ static void flock_turns(char **args)
 	}
 }
 
-static const char *fifo;
-
-static void *work_then_open(void *cpu_us)
-{
-	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < (long)cpu_us * 1000)
-		continue;
-	open(fifo, O_RDONLY);
-	return NULL;
-}
-
-static void move_to(pthread_t thread, int cpu)
-{
-	cpu_set_t one;
-
-	CPU_ZERO(&one);
-	CPU_SET(cpu, &one);
-	CHECK(!pthread_setaffinity_np(thread, sizeof(one), &one));
-}
-
-/*
- * migrated-sleepers FIFO: 120 threads block in opening it. They compete for a CPU first, so some
- * are still queued in their sleep (EEVDF's delayed dequeue) when they are moved to another.
- */
-static void migrated_sleepers(char **args)
-{
-	int first = sched_getcpu(), second = first;
-	pthread_t threads[30];
-	cpu_set_t allowed;
-
-	fifo = args[0];
-	CHECK(!sched_getaffinity(0, sizeof(allowed), &allowed));
-	do
-		second = (second + 1) % CPU_SETSIZE;
-	while (!CPU_ISSET(second, &allowed));
-	for (int round = 0; round < 4; round++) {
-		move_to(pthread_self(), first);
-		for (long i = 0; i < 30; i++)
-			CHECK(!pthread_create(&threads[i], NULL, work_then_open,
-					      (void *)(100 + i % 5 * 300)));
-		move_to(pthread_self(), second);
-		nap_us(9000);
-		for (int i = 0; i < 30; i++)
-			move_to(threads[i], second);
-		nap_us(30000);
-	}
-	hold();
-}
-
 WORKLOADS({ "stuck-threads", stuck_threads }, { "stuck-processes", stuck_processes },
-	  { "deadlock", deadlock }, { "idlers", idlers }, { "flock-turns", flock_turns },
-	  { "migrated-sleepers", migrated_sleepers });
+	  { "deadlock", deadlock }, { "idlers", idlers }, { "flock-turns", flock_turns });
