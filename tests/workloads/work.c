@@ -45,10 +45,6 @@ void pin_to_one_cpu(void)
 	move_to(pthread_self(), next_cpu(&cpus, -1));
 }
 
-void do_nothing(int signal_number)
-{
-}
-
 NOINLINE void hold(void)
 {
 	puts("ready");

@@ -36,13 +36,16 @@ static inline long number(const char *text)
 		}                           \
 	} while (0)
 
+/* A signal handler. Unlike SIG_IGN, it lets the signal be delivered. */
+static inline void do_nothing(int signal_number)
+{
+}
+
 long long now_ns(clockid_t clock);
 void nap_us(long microseconds);
 int next_cpu(const cpu_set_t *allowed, int cpu);
 void move_to(pthread_t thread, int cpu);
 /* Keeps the process, and threads that it starts, on its first CPU. */
 void pin_to_one_cpu(void);
-/* A signal handler. Unlike SIG_IGN, it lets the signal be delivered. */
-void do_nothing(int signal_number);
 /* Prints "ready", for a test that waits for it, and then sleeps until it is killed. */
 void hold(void) __attribute__((noreturn));
