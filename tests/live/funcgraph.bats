@@ -5,9 +5,11 @@
 
 PROBED=$BUILD/tests/graphed
 # A tree as text: each call's depth and name, and ! if its return was missed.
+# A guest's CPU can stall before it switches, so not every sleep of 20 ms is that long off the CPU.
 WORDS='def calls: records("call"); def named($name): calls | map(select(.function == $name));
 	def drawn: map("\(.depth)\(.function | sub("^anon_"; ""))\(if .return_missed then "!" else "" end)") | join(" ");
-	def trees: reduce calls[] as $call ([]; if $call.depth == 0 then . + [[$call]] else .[-1] += [$call] end);'
+	def trees: reduce calls[] as $call ([]; if $call.depth == 0 then . + [[$call]] else .[-1] += [$call] end);
+	def slept: all(.off_cpu_ns <= .duration_ns) and any(.off_cpu_ns > 15e6);'
 HANDLE='"0handle 1parse 2checksum 2checksum 1fetch 1reply 2checksum"'
 
 graph_is() { check "${@/#/$WORDS }"; }
@@ -22,7 +24,7 @@ ftrace_settings() { (cd /sys/kernel/tracing && cat current_tracer set_ftrace_fil
 		'trees[4] | map(.retval) == [-22, 204, 104, 100, 7, 105, 105]' 'calls | map(select(.failed)) | length == 1' \
 		'named("handle") | total(.duration_ns) | between(40e6; 1e12)' '(named("handle") | total(.duration_ns)) <= spent("handle")' \
 		'(named("fetch") | total(.duration_ns)) >= spent("fetch")' \
-		'[named("fetch")[3, 7]] | all(.off_cpu_ns == null and ($ENV.IN_GUEST | not) or (.off_cpu_ns > 15e6 and .off_cpu_ns <= .duration_ns))' \
+		'[named("fetch")[3, 7]] | slept or (all(.off_cpu_ns == null) and ($ENV.IN_GUEST | not))' \
 		'trees | all(.[0].duration_ns >= (map(select(.depth == 1)) | total(.duration_ns)))' 'note("other files.*usleep")'
 }
 
@@ -154,8 +156,9 @@ ftrace_settings() { (cd /sys/kernel/tracing && cat current_tracer set_ftrace_fil
 	# Every timer's interrupt calls hrtimer_run_queues.
 	trace funcgraph --merge :batch --include ::hrtimer_run_queues -- "$PROBED" batches 1000
 	graph_is 'rows | drawn == "0batch 1repeat 2checksum"' 'rows[2].count == 1000'
-	trace funcgraph :fetch --include ::hrtimer_nanosleep -- "$PROBED" trees 4
-	graph_is 'calls | drawn == "0fetch 0fetch 0fetch 0fetch 1hrtimer_nanosleep"' 'calls[4].off_cpu_ns > 15e6'
+	trace funcgraph :fetch --include ::hrtimer_nanosleep -- "$PROBED" trees 12
+	graph_is 'calls | drawn == ([range(3) | "0fetch 0fetch 0fetch 0fetch 1hrtimer_nanosleep"] | join(" "))' \
+		'named("hrtimer_nanosleep") | slept'
 }
 
 @test "funcgraph counts the returns that a kprobe has no room for, and draws no wrong tree" {

@@ -65,9 +65,10 @@ PROBED=$BUILD/tests/graphed
 
 @test "probelat pairs tracepoints, also where another task ends the span" {
 	every_guest
-	clocked beside 'trees 8' probelat 't:sched:sched_switch (prev->on_cpu && prev->comm == "graphed")' t:sched:sched_waking \
+	clocked beside 'trees 16' probelat 't:sched:sched_switch (prev->on_cpu && prev->comm == "graphed")' t:sched:sched_waking \
 		--key 'prev->pid' --end-key 'p->pid'
-	check 'hists[0] | at_least(8e6) >= 2 - ($ENV.IN_GUEST | if . then 0 else 1 end)' 'hists[0].sum | between(8e6; elapsed)'
+	# Of four sleeps: a host's kernel can skip a switch, and a guest's CPU can stall before one.
+	check 'hists[0] | at_least(8e6) >= 2' 'hists[0].sum | between(16e6; elapsed)'
 }
 
 @test "probelat pairs kernel functions, by each route" {
