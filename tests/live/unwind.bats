@@ -68,8 +68,9 @@ stacks_complete() {
 @test "10,000 distinct stacks are all kept, even with a small map" {
 	count=$(scaled 10000 2000)
 	trace offcputime -U --exact -m 0 --map-size 500 -- "$WORK" paths "$count"
-	# A nap whose timer fires before the thread has left the CPU is no wait.
-	check "through(\";paths;.*nap_us\") | map(path) | unique | length | between(0.97 * $count; $count)" \
+	# A nap whose timer fires before the thread has left the CPU is no wait. One that is also
+	# preempted has a second stack, which differs only below nap_us.
+	check "through(\";paths;.*nap_us\") | map(path | split(\"nap_us\")[0]) | unique | length | between(0.97 * $count; $count)" \
 		'complete_share == 1' lossless
 }
 
