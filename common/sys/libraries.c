@@ -75,7 +75,7 @@ static int visit_mapping(void *context, char *line, size_t size)
 {
 	struct searcher *searcher = context;
 	const char *at = line, *path = strchr(line, '/');
-	char link[80];
+	char link[80], opened[PATH_SIZE] = "";
 	u64 start, end;
 	int fd;
 
@@ -86,6 +86,14 @@ static int visit_mapping(void *context, char *line, size_t size)
 		return 0;
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", searcher->tid, start, end);
 	fd = file_open_regular(AT_FDCWD, link, true);
+	/* Another file may have been mapped there since the line was read. */
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fd >= 0 && readlink(link, opened, sizeof(opened) - 1) > 0) {
+		if (libraries_name_fits(opened, searcher->search->name))
+			path = opened;
+		else
+			file_close_if_open(&fd);
+	}
 	offer(searcher, fd < 0 ? file_open_regular(searcher->root, path, true) : fd, path);
 	return 0;
 }
