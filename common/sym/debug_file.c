@@ -140,10 +140,9 @@ static bool ask_debuginfod(struct wanted *wanted);
 /* A relative path is from where the debug file really is, and not from a link to it. */
 static bool try_beside(const struct elf *elf, const char *name, int root, struct wanted *wanted)
 {
-	char link[32], path[PATH_MAX] = {};
+	char path[PATH_MAX];
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", elf->fd);
-	return readlink(link, path, sizeof(path) - 1) > 0 &&
+	return file_path_of(elf->fd, path, sizeof(path)) &&
 	       try_path(root, str_format("%.*s%s", (int)(base_name(path) - path), path, name),
 			wanted);
 }

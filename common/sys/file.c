@@ -140,6 +140,15 @@ int file_open_regular(int root, const char *path, bool follow_last_symlink)
 	return fd;
 }
 
+bool file_path_of(int fd, char *path, size_t size)
+{
+	char link[32];
+
+	memset(path, 0, size);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, path, size - 1) > 0;
+}
+
 void file_close_if_open(int *fd)
 {
 	if (*fd >= 0)

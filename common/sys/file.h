@@ -24,6 +24,8 @@ int file_read_lines(int fd, size_t line_limit, u64 limit,
  * FIFO. A `root` other than AT_FDCWD confines the path, as below.
  */
 int file_open_regular(int root, const char *path, bool follow_last_symlink);
+/* The path that the kernel has for an open file, cut to fit. */
+bool file_path_of(int fd, char *path, size_t size);
 
 /* Neither the path nor its symlinks can leave the directory `root`. */
 int file_open_in_root(int root, const char *path, int flags);

@@ -75,7 +75,7 @@ static int visit_mapping(void *context, char *line, size_t size)
 {
 	struct searcher *searcher = context;
 	const char *at = line, *path = strchr(line, '/');
-	char link[80], opened[PATH_SIZE] = "";
+	char link[80], opened[PATH_SIZE];
 	u64 start, end;
 	int fd;
 
@@ -87,8 +87,7 @@ static int visit_mapping(void *context, char *line, size_t size)
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", searcher->tid, start, end);
 	fd = file_open_regular(AT_FDCWD, link, true);
 	/* Another file may have been mapped there since the line was read. */
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (fd >= 0 && readlink(link, opened, sizeof(opened) - 1) > 0) {
+	if (fd >= 0 && file_path_of(fd, opened, sizeof(opened))) {
 		if (libraries_name_fits(opened, searcher->search->name))
 			path = opened;
 		else
